@@ -1,0 +1,55 @@
+"""The table of elementwise operations. One declaration gives kernels on every device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ndx.ops.value import Number, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+KERNEL_DTYPES = frozenset(np.dtype(code) for code in "?bhilqBHILQefdFD")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operation:
+    """One result of an elementwise function."""
+
+    name: str
+    function: Callable[..., Any]  # the scalar function
+    reference: Callable[..., Any]  # the same on NumPy arrays; a ufunc also decides the dtypes
+    cost: int = 1  # of a float64 element in a kernel, in adds
+    inexact: str = ""  # the kinds of operand for which NumPy's last bits may differ
+    output: int | None = None  # which result, if `function` and `reference` return several
+    keeps_half: bool = False  # gets float16 as it is, not widened to float32
+    cacheable: bool = True  # `name` identifies it in other processes too
+
+    def __repr__(self) -> str:
+        return self.name if self.output is None else f"{self.name}[{self.output}]"
+
+    def emit(self, operands: list[Number], result: np.dtype) -> Number:
+        """Apply the scalar function to operands that have the loop's dtypes."""
+        if not self.keeps_half:
+            operands = [cast(x, np.float32) if x.dtype == np.float16 else x for x in operands]
+        value = self.function(*operands)
+        return cast(value if self.output is None else value[self.output], result)
+
+
+UFUNCS: dict[np.ufunc, tuple[Operation, ...]] = {}  # one operation for each output
+
+
+def elementwise(
+    ufunc: np.ufunc, cost: int = 1, inexact: str = "", keeps_half: bool = False
+) -> Callable[[F], F]:
+    """Declare the decorated scalar function as the kernel of `ufunc`, for all its numeric loops."""
+
+    def declare(function: F) -> F:
+        outputs = [None] if ufunc.nout == 1 else range(ufunc.nout)
+        UFUNCS[ufunc] = tuple(
+            Operation(ufunc.__name__, function, ufunc, cost, inexact, output, keeps_half)
+            for output in outputs
+        )
+        return function
+
+    return declare
