@@ -1,0 +1,1 @@
+"""Records operations as a graph, and cuts the graph into programs when a value is needed."""
