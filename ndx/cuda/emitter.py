@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from llvmlite import ir
 
-from ndx.engine.emitter import I32, LLVMEmitter, element_type
+from ndx.engine.emitter import I32, I64, LLVMEmitter, element_type
+from ndx.ops.reducers import parts
 from ndx.ops.value import BOOL, Complex, Number, Value, bitcast, cast, part_dtype, select
 
 HALF, SINGLE = np.dtype(np.float16), np.dtype(np.float32)
-GLOBAL = 1  # NVVM's address space for device memory
+GLOBAL, SHARED = 1, 3  # NVVM's address spaces
+WORD = np.dtype(np.uint64)
 
 
 def unsigned(dtype: np.dtype) -> np.dtype:
@@ -89,6 +91,18 @@ class CUDAEmitter(LLVMEmitter):
         moved = self.builder.extract_value(self.call("llvm.nvvm.shfl.sync.i32", kind, arguments), 0)
         return self.from_bits(Value(self, word.dtype, moved), x.dtype)
 
+    def exchange(self, x: Value, thread: Value, source: Value, threads: int) -> Value:
+        """`x` of thread `source`, through shared memory. Every thread of the block must get here."""
+        b = self.builder
+        if (slots := b.module.globals.get("slots")) is None:
+            slots = ir.GlobalVariable(b.module, ir.ArrayType(I64, threads), "slots", SHARED)
+            slots.linkage, slots.initializer = "internal", slots.value_type(ir.Undefined)
+        b.store(cast(self.to_bits(x), WORD).ir, b.gep(slots, [I32(0), thread.ir]))
+        self.call("llvm.nvvm.barrier0", ir.VoidType(), [])
+        bits = Value(self, WORD, b.load(b.gep(slots, [I32(0), source.ir])))
+        self.call("llvm.nvvm.barrier0", ir.VoidType(), [])
+        return self.from_bits(bits, x.dtype)
+
     def to_bits(self, x: Value) -> Value:
         """The unsigned integer that stands for `x` in memory."""
         return cast(x, np.uint8) if x.dtype == BOOL else bitcast(x, unsigned(x.dtype))
@@ -101,7 +115,7 @@ class CUDAEmitter(LLVMEmitter):
     def load(self, address: Value, dtype: np.dtype, count: int, aligned: int) -> list[Number]:
         """`count` neighbouring elements, at an address that is a multiple of `aligned` bytes."""
         part, b = part_dtype(dtype), self.builder
-        parts = []
+        pieces = []
         for pointer in self._pointers(address, dtype, count, aligned):
             kind = pointer.type.pointee
             vector = b.load(pointer, align=kind.count * kind.element.width // 8)
@@ -109,21 +123,21 @@ class CUDAEmitter(LLVMEmitter):
                 word = np.dtype(f"u{kind.element.width // 8}")
                 bits = Value(self, word, b.extract_element(vector, I32(lane)))
                 shifts = range(0, 8 * word.itemsize, 8 * part.itemsize)
-                parts += [self.from_bits(bits >> shift, part) for shift in shifts]
-        return list(map(Complex, parts[::2], parts[1::2]) if dtype.kind == "c" else parts)
+                pieces += [self.from_bits(bits >> shift, part) for shift in shifts]
+        return list(map(Complex, pieces[::2], pieces[1::2]) if dtype.kind == "c" else pieces)
 
     def store(self, address: Value, elements: Sequence[Number], aligned: int) -> None:
         """The reverse of `load`."""
         dtype, b = elements[0].dtype, self.builder
         part = part_dtype(dtype)
-        parts = (self.to_bits(p) for x in elements for p in parts_of(x))
+        pieces = (self.to_bits(piece) for x in elements for piece in parts(x))
         for pointer in self._pointers(address, dtype, len(elements), aligned):
             kind = pointer.type.pointee
             vector, word = kind(ir.Undefined), np.dtype(f"u{kind.element.width // 8}")
             for lane in range(kind.count):
-                bits = cast(next(parts), word)
+                bits = cast(next(pieces), word)
                 for shift in range(8 * part.itemsize, 8 * word.itemsize, 8 * part.itemsize):
-                    bits |= cast(next(parts), word) << shift
+                    bits |= cast(next(pieces), word) << shift
                 vector = b.insert_element(vector, bits.ir, I32(lane))
             b.store(vector, pointer, align=kind.count * word.itemsize)
 
@@ -136,7 +150,3 @@ class CUDAEmitter(LLVMEmitter):
         word = max(part_dtype(dtype).itemsize, min(access, 4))  # narrow elements share a register
         kind = ir.VectorType(ir.IntType(8 * word), access // word).as_pointer(GLOBAL)
         return [self.builder.inttoptr((address + at).ir, kind) for at in range(0, size, access)]
-
-
-def parts_of(x: Number) -> tuple[Value, ...]:
-    return (x.real, x.imag) if isinstance(x, Complex) else (x,)

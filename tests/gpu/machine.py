@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 WARP = 32
 COMPUTE, BRANCH, LOAD, STORE, SHUFFLE, BARRIER, EXIT = range(7)  # the kinds of step
 GLOBAL, SHARED, LOCAL = range(3)
-NEXT_STEP, THREAD, THREADS, BLOCK, BLOCKS = range(5)  # the first registers
+NEXT_STEP, THREAD, THREADS, BLOCK, BLOCKS = 0, 1, 3, 5, 7  # the first registers: an x, then a y
 POISON = 0xF5  # fresh memory: a huge float, a negative integer and a true bool
 
 I64 = ir.IntType(64)
@@ -86,7 +86,7 @@ def run_warp(steps, registers, local, shared, allocations):
     """Run to the next barrier, and return its step's number, or -1 if every thread exited."""
     while True:
         stop = 0
-        for lane in range(WARP):
+        for lane in range(min(WARP, len(registers))):
             at = run_thread(steps, registers[lane], local[lane], shared, allocations)
             at = -1 if steps[at, 0] == EXIT else at
             if lane and at != stop:
@@ -97,14 +97,15 @@ def run_warp(steps, registers, local, shared, allocations):
         target, source, distance = steps[stop, 2], steps[stop, 3], steps[stop, 4]
         for lane in range(WARP):  # upwards, so that a source is read before it is replaced
             last, mask = registers[lane, steps[stop, 5]], registers[lane, steps[stop, 6]]
-            if np.int32(last) != WARP - 1 or np.int32(mask) != -1:
+            if np.int32(last) != WARP - 1 or np.int32(mask) != -1 or len(registers) < WARP:
                 raise Fault("a shuffle over part of a warp is not implemented")
             other = lane + (registers[lane, distance] & 31)
             registers[lane, target] = registers[other if other < WARP else lane, source]
 
 
 @njit(cache=True)
-def run_grid(steps, first_registers, first_local, shared_size, allocations, blocks, threads):
+def run_grid(steps, first_registers, first_local, shared_size, allocations, grid, shape):
+    threads = shape[0] * shape[1]
     registers = np.empty((threads, first_registers.size), np.int64)
     local = np.empty((threads, first_local.size), np.uint8)
     shared = np.empty(shared_size, np.uint8)
@@ -113,11 +114,13 @@ def run_grid(steps, first_registers, first_local, shared_size, allocations, bloc
             registers[thread, i] = first_registers[i]
         for i in range(first_local.size):
             local[thread, i] = first_local[i]
-        registers[thread, THREAD] = thread
-        registers[thread, THREADS], registers[thread, BLOCKS] = threads, blocks
-    warps = threads // WARP
-    for block in range(blocks - 1, -1, -1):
-        registers[:, NEXT_STEP], registers[:, BLOCK], shared[:] = 0, block, POISON
+        registers[thread, THREAD + 1], registers[thread, THREAD] = divmod(thread, shape[0])
+    registers[:, THREADS], registers[:, THREADS + 1] = shape
+    registers[:, BLOCKS], registers[:, BLOCKS + 1] = grid
+    warps = -(-threads // WARP)
+    for block in range(grid[0] * grid[1] - 1, -1, -1):
+        registers[:, BLOCK + 1], registers[:, BLOCK] = divmod(block, grid[0])
+        registers[:, NEXT_STEP], shared[:] = 0, POISON
         stop = 0
         while stop >= 0:
             for turn in range(warps):

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.gpu import machine
 from tests.gpu.instructions import ROUNDINGS, TYPES, UnknownInstruction, meaning, native
-from tests.gpu.machine import BARRIER, BRANCH, COMPUTE, EXIT, GLOBAL, LOAD, LOCAL, SHARED, STORE
+from tests.gpu.machine import THREAD, THREADS, BLOCK, BLOCKS, BARRIER, BRANCH, COMPUTE, EXIT, GLOBAL, LOAD, LOCAL, SHARED, STORE
 
 FUNCTION = re.compile(
     r"\.(?P<kind>entry|func)\s*(?:\((?P<results>[^)]*)\))?\s*(?P<name>[\w$]+)\s*"
@@ -21,10 +21,9 @@ STATEMENT = re.compile(r"[\s{}]*(?:(?P<label>[\w$]+):|(?:@(?P<guard>\S+)\s+)?(?P
 OPERAND = re.compile(r"\{[^}]*\}|\([^)]*\)|[^,\s]+")
 SPACES = {"global": GLOBAL, "shared": SHARED, "local": LOCAL, "param": LOCAL}
 SPECIAL = {
-    "%tid.x": machine.THREAD,
-    "%ntid.x": machine.THREADS,
-    "%ctaid.x": machine.BLOCK,
-    "%nctaid.x": machine.BLOCKS,
+    f"%{name}.{axis}": first + (axis == "y")
+    for name, first in (("tid", THREAD), ("ntid", THREADS), ("ctaid", BLOCK), ("nctaid", BLOCKS))
+    for axis in "xy"
 }
 
 
@@ -62,19 +61,20 @@ class Kernel:
         self.steps = np.array(self.steps, np.int64)
         self.registers = np.array([r % 2**64 for r in self.registers], np.uint64).view(np.int64)
 
-    def launch(self, blocks, threads, arguments, allocations):
+    def launch(self, grid, block, arguments, allocations):
         """Run on 64-bit `arguments`, within the (start, stop) address ranges of `allocations`."""
         parameters = self.signatures[self.name][1]
         if [size for _, size in parameters] != [8] * len(arguments):
             raise machine.Fault(f"{len(arguments)} arguments for {len(parameters)} parameters")
-        if not (0 < blocks < 2**31 and 0 < threads <= self.most_threads) or threads % machine.WARP:
-            raise machine.Fault(f"invalid configuration: {blocks} blocks of {threads} threads")
+        fits = grid[0] < 2**31 and grid[1] < 2**16 and block[0] * block[1] <= self.most_threads
+        if not fits or min(*grid, *block) < 1:
+            raise machine.Fault(f"invalid configuration: a grid {grid} of blocks {block}")
         local = np.full(self.sizes[LOCAL] // 8 + 1, -1, np.int64)
         local[[address // 8 for address, _ in parameters]] = arguments
         tables = [(table.ctypes.data, table.ctypes.data + table.nbytes) for table in self.tables]
         ranges = np.array([*allocations, *tables], np.int64).reshape(-1, 2)
         local, shared = local.view(np.uint8), self.sizes[SHARED]
-        machine.run_grid(self.steps, self.registers, local, shared, ranges, blocks, threads)
+        machine.run_grid(self.steps, self.registers, local, shared, ranges, grid, block)
 
     def declare(self, variable):
         dtype, space = TYPES[variable["type"]], SPACES[variable["space"]]
