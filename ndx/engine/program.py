@@ -72,6 +72,12 @@ class Program:
         return sum(getattr(instruction.operation, "cost", 1) for instruction in self.instructions)
 
     @cached_property
+    def name(self) -> str:
+        """Its operations, as a profile shows them."""
+        operations = (instruction.operation for instruction in self.instructions)
+        return " ".join(repr(each) for each in operations if not isinstance(each, Read)) or "copy"
+
+    @cached_property
     def cacheable(self) -> bool:
         """Whether `str(program)` means the same in another process."""
         return all(getattr(each.operation, "cacheable", True) for each in self.instructions)
