@@ -7,14 +7,15 @@ Every kernel takes `count` results of `length` elements each, a block's `chunk` 
 import inspect
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from cuda.bindings import nvjitlink
 from numba import cuda
 from numba.cuda import types
+from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.extending import intrinsic
 
 from ndx.cuda.emitter import CUDAEmitter
@@ -129,8 +130,7 @@ LOOPS = {
 def to_ptx(kernel: Kernel, capability: tuple[int, int]) -> str:
     """PTX whose one entry is named after the kernel's strategy."""
     signature = (*[types.int64] * 3, types.UniTuple(types.int64, kernel.words))
-    # numba-cuda 0.30 overloads np.row_stack as its target loads, and NumPy 2.5 has removed it.
-    with mock.patch.object(np, "row_stack", vars(np).get("row_stack", _row_stack), create=True):
+    with _row_stack_defined():
         function = LOOPS[kernel.strategy](kernel)
         ptx, _ = cuda.compile_ptx(function, signature, cc=capability, launch_bounds=THREADS)
     (mangled,) = re.findall(r"\.entry (\w+)", ptx)
@@ -139,7 +139,8 @@ def to_ptx(kernel: Kernel, capability: tuple[int, int]) -> str:
 
 def source(run: Run) -> str:
     kernel = run.kernel
-    loops = textwrap.dedent(inspect.getsource(LOOPS[kernel.strategy](kernel).py_func))
+    with _row_stack_defined():
+        loops = textwrap.dedent(inspect.getsource(LOOPS[kernel.strategy](kernel).py_func))
     sizes = f"grid {run.grid}, block {run.block}, lanes {kernel.lanes}, batch {kernel.batch}"
     return f"# {kernel.strategy}: {sizes}\n{loops}"
 
@@ -158,8 +159,18 @@ def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
         nvjitlink.destroy(linker)
 
 
-def _row_stack(tup: Any) -> Any:
-    return np.vstack(tup)
+@contextmanager
+def _row_stack_defined() -> Iterator[None]:
+    """numba-cuda 0.30 overloads `np.row_stack` as its target loads, and NumPy 2.5 removed it."""
+    with global_compiler_lock:
+        missing = "row_stack" not in vars(np)
+        if missing:
+            vars(np)["row_stack"] = lambda tup: np.vstack(tup)
+        try:
+            yield
+        finally:
+            if missing:
+                del vars(np)["row_stack"]
 
 
 def _steps(kernel: Kernel, *methods: Callable[..., Any]) -> list[Any]:
@@ -169,7 +180,9 @@ def _steps(kernel: Kernel, *methods: Callable[..., Any]) -> list[Any]:
 def _step(kernel: Kernel, method: Callable[..., Any]) -> Any:
     """A method of `Steps` as an intrinsic, which takes the kernel's words in place of `self`."""
     dtypes = [x.dtype for x in flatten(first_states(kernel, CUDAEmitter(None)))]
-    state = types.Tuple([types.boolean if t.kind == "b" else getattr(types, t.name) for t in dtypes])
+    state = types.Tuple(
+        [types.boolean if t.kind == "b" else getattr(types, t.name) for t in dtypes]
+    )
     gives = types.void if method.__annotations__["return"] is None else state
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -92,7 +92,7 @@ class CUDAEmitter(LLVMEmitter):
         return self.from_bits(Value(self, word.dtype, moved), x.dtype)
 
     def exchange(self, x: Value, thread: Value, source: Value, threads: int) -> Value:
-        """`x` of thread `source`, through shared memory. Every thread of the block must get here."""
+        """`x` of thread `source`, through shared memory. The whole block must get here."""
         b = self.builder
         if (slots := b.module.globals.get("slots")) is None:
             slots = ir.GlobalVariable(b.module, ir.ArrayType(I64, threads), "slots", SHARED)

@@ -50,7 +50,11 @@ class StageLauncher:
 
 
 def launch_all(
-    gpu: GPU, stages: Sequence[StageLauncher], _: list[Any], addresses: list[int], scalars: list[Any]
+    gpu: GPU,
+    stages: Sequence[StageLauncher],
+    _: list[Any],
+    addresses: list[int],
+    scalars: list[Any],
 ) -> None:
     with gpu.selected:
         for stage in stages:
@@ -84,4 +88,6 @@ def function_for(gpu: GPU, kernel: Kernel) -> Any:
 
 @memoized
 def _generator() -> str:
-    return f"{cache.fingerprint('ops', 'engine', 'cuda')} {importlib.metadata.version('numba-cuda')}"
+    return (
+        f"{cache.fingerprint('ops', 'engine', 'cuda')} {importlib.metadata.version('numba-cuda')}"
+    )

@@ -113,7 +113,7 @@ class Steps:
                 self._store(self.last_stores, offsets, [known])
 
     def _batch(self, first: Value, stride: Value, stop: Value) -> Iterator[tuple[Value, Value]]:
-        """Where each pack is, and whether it exists. One that does not repeats the first's loads."""
+        """Where each pack is, and whether it exists. One that does not loads the first again."""
         yield first, first == first
         for k in range(1, self.kernel.batch):
             at = first + stride * k

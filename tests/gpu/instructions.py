@@ -201,6 +201,8 @@ def meaning(opcode):
     if name == "cvt" and len(types) == 2:
         integral = next((word for word in words if word in TO_INTEGRAL), None)
         dtypes, function = types[1:], lambda x: convert(x, types[0], integral)
+    elif name == "cvt.sat" and types == [np.float32] * 2:  # to [0, 1], and NaN to 0
+        dtypes, function = types[1:], lambda x: select(x > 1, 1, select(x > 0, x, 0))
     elif name in INSTRUCTIONS and len(types) == 1:
         (t,), (letters, function) = types, INSTRUCTIONS[name]
         others = {"t": t, "u": "u4", "p": bool, "w": f"{t.kind}{2 * t.itemsize}"}

@@ -6,7 +6,21 @@ import numpy as np
 
 from tests.gpu import machine
 from tests.gpu.instructions import ROUNDINGS, TYPES, UnknownInstruction, meaning, native
-from tests.gpu.machine import THREAD, THREADS, BLOCK, BLOCKS, BARRIER, BRANCH, COMPUTE, EXIT, GLOBAL, LOAD, LOCAL, SHARED, STORE
+from tests.gpu.machine import (
+    BARRIER,
+    BLOCK,
+    BLOCKS,
+    BRANCH,
+    COMPUTE,
+    EXIT,
+    GLOBAL,
+    LOAD,
+    LOCAL,
+    SHARED,
+    STORE,
+    THREAD,
+    THREADS,
+)
 
 FUNCTION = re.compile(
     r"\.(?P<kind>entry|func)\s*(?:\((?P<results>[^)]*)\))?\s*(?P<name>[\w$]+)\s*"
