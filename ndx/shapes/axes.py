@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.exceptions import AxisError
 
-from .partial import AnySize
+from .partial import Shape
 
 
 def normalize_axis(operation: str, axis: Any, ndim: int) -> int:
@@ -34,9 +34,7 @@ def normalize_axes(operation: str, axis: Any, ndim: int) -> tuple[int, ...]:
     return tuple(axes)
 
 
-def reduced_shape(
-    shape: tuple[AnySize, ...], axes: Collection[int], keepdims: bool
-) -> tuple[AnySize | int, ...]:
+def reduced_shape(shape: Shape, axes: Collection[int], keepdims: bool) -> Shape:
     """The shape left after reducing over normalized `axes`."""
     if keepdims:
         return tuple(1 if axis in axes else size for axis, size in enumerate(shape))

@@ -4,16 +4,17 @@
 a real size: both are known.
 """
 
-from typing import Final, TypeGuard, TypeVar
+import operator
+from typing import Any, Final, TypeGuard
 
-Size = int | str
+import numpy as np
+
+Size = Any  # an int or a name; inside the solver, an int or an Expression
 Shape = tuple[Size, ...]
 PartialShape = Shape | None
 
-# Lets a rule say that plain integers in give plain integers out.
-AnySize = TypeVar("AnySize", bound=Size)
-
 UNKNOWN: Final = -1
+MAX_NDIM: Final = 64  # NumPy's limit
 
 
 def ndim_is_known(shape: PartialShape) -> TypeGuard[Shape]:
@@ -21,11 +22,30 @@ def ndim_is_known(shape: PartialShape) -> TypeGuard[Shape]:
     return shape is not None
 
 
-def dim_size_is_known(size: Size) -> TypeGuard[int]:
+def dim_size_is_known(size: Size) -> bool:
     """Whether the size is a number. A name alone is not."""
-    return not isinstance(size, str) and size != UNKNOWN
+    return isinstance(size, (int, np.integer)) and int(size) != UNKNOWN
 
 
 def shape_is_known(shape: PartialShape) -> TypeGuard[tuple[int, ...]]:
     """Whether the rank and every size are known."""
     return shape is not None and all(map(dim_size_is_known, shape))
+
+
+def as_partial_shape(shape: Any) -> PartialShape:
+    """Check a user's partial shape. As in NumPy, a lone size means one axis."""
+    if shape is None:
+        return None
+    sizes = (shape,) if isinstance(shape, str) or not np.iterable(shape) else tuple(shape)
+    if len(sizes) > MAX_NDIM:
+        raise ValueError(f"a shape has at most {MAX_NDIM} axes, not {len(sizes)}")
+    return tuple(_as_size(size, shape) for size in sizes)
+
+
+def _as_size(size: Any, shape: Any) -> Size:
+    forms = "a size is a number from 0 up, -1 if it is unknown, or a name"
+    if isinstance(size, bool) or not (isinstance(size, str) or hasattr(size, "__index__")):
+        raise TypeError(f"bad size {size!r} in shape {shape!r}: {forms}")
+    if (size == "") if isinstance(size, str) else (operator.index(size) < UNKNOWN):
+        raise ValueError(f"bad size {size!r} in shape {shape!r}: {forms}")
+    return size if isinstance(size, str) else operator.index(size)
