@@ -9,7 +9,7 @@ from ..equations import equate
 from ..partial import UNKNOWN, Shape
 from ..solver import ShapeVar
 from ..symbolic import product, resolve
-from .ranks import find_ranks, share_rank
+from .ranks import find_ranks, reduced_ndim, share_rank
 
 BROADCAST_PROBLEM = "an operand of size {} cannot give a result of size {} by broadcasting"
 
@@ -99,10 +99,8 @@ def reduce(
         share_rank((x, out))
     elif axis is None:
         out.refine(())
-    elif isinstance(axis, tuple):
-        find_ranks(out, (x,), lambda ndim: ndim - len(axis))
     else:
-        find_ranks(out, (x,), lambda ndim: max(ndim - 1, 0) if axis in (0, -1) else ndim - 1)
+        find_ranks(out, (x,), lambda ndim: reduced_ndim(ndim, axis))
     if x.sizes is None:
         return False
     shape = x.shape

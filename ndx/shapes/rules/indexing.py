@@ -134,6 +134,13 @@ def _fancy_shape(item: Any, shape: Shape, axis: int) -> Shape:
     return ()
 
 
+def size_of_axis(x: ShapeVar, axis: int, size: Size) -> bool:
+    if x.sizes is not None:
+        own = x.shape[normalize_axis("shape", axis, len(x.sizes))]
+        equate(own, size, f"axis {axis} has size {{}}, but was used as size {{}}")
+    return x.sizes is not None
+
+
 def take(out: ShapeVar, x: ShapeVar, indices: ShapeVar, axis: int) -> bool:
     if ranked := find_ranks(out, (x, indices), lambda m, n: max(m, 1) - 1 + n):
         shape = x.shape or (1,)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..axes import normalize_axis
+from ..axes import normalize_axes, normalize_axis
 from ..equations import equate
 from ..partial import UNKNOWN, Shape, Size
 from ..solver import ShapeVar
 from ..symbolic import Expression, Symbol, call, expand, product, resolve, terms_of, total
 from .elementwise import same_shape
 from .indexing import Slice, slice_length
-from .ranks import find_ranks, share_rank
+from .ranks import find_ranks, reduced_ndim, share_rank
 
 
 def _replaced(shape: Shape, axis: int, size: Size) -> Shape:
@@ -99,10 +99,10 @@ def expand_dims(out: ShapeVar, x: ShapeVar, axes: Sequence[int]) -> bool:
     return True
 
 
-def squeeze(out: ShapeVar, x: ShapeVar, axes: Sequence[int]) -> bool:
-    if not find_ranks(out, (x,), lambda ndim: ndim - len(axes)):
+def squeeze(out: ShapeVar, x: ShapeVar, axes: Any) -> bool:
+    if not find_ranks(out, (x,), lambda ndim: reduced_ndim(ndim, axes)):
         return False
-    dropped = _distinct_axes("squeeze", axes, len(x.shape))
+    dropped = normalize_axes("squeeze", axes, len(x.shape))
     for axis in dropped:
         equate(x.shape[axis], 1, f"axis {axis} has size {{}}, and only size {{}} can be squeezed")
     out.refine([size for axis, size in enumerate(x.shape) if axis not in dropped])
@@ -126,11 +126,17 @@ def squeeze_all(out: ShapeVar, x: ShapeVar) -> None:
         raise ValueError(f"the result cannot have {out.ndim} axes")
 
 
-def at_least(out: ShapeVar, x: ShapeVar, ndim: int) -> bool:
-    """`atleast_1d`, `atleast_2d` and `atleast_3d`; the last puts one new axis at the end."""
+def at_least(out: ShapeVar, x: ShapeVar, ndim: int, as_image: bool = True) -> bool:
+    """`atleast_1d`, `atleast_2d` and `atleast_3d`; the last, `as_image`, ends in a new axis."""
     if ranked := find_ranks(out, (x,), lambda own: max(own, ndim)):
-        shape = (*x.shape, 1) if ndim == 3 and len(x.shape) < 3 else x.shape
+        shape = (*x.shape, 1) if as_image and ndim == 3 and len(x.shape) < 3 else x.shape
         out.refine((1,) * (ndim - len(shape)) + shape)
+    return ranked
+
+
+def as_columns(out: ShapeVar, x: ShapeVar) -> bool:
+    if ranked := find_ranks(out, (x,), lambda ndim: max(ndim, 2)):
+        out.refine(x.shape + (1,) * (2 - len(x.shape)))
     return ranked
 
 

@@ -93,6 +93,17 @@ def tensordot(
     return True
 
 
+def square(out: ShapeVar, x: ShapeVar, kept: int) -> bool:
+    """A function of square matrices whose result keeps `kept` of their two axes."""
+    if not find_ranks(out, (x,), lambda ndim: ndim - 2 + kept if ndim >= 2 else None):
+        return False
+    if len(x.shape) < 2:
+        raise ValueError("a matrix needs two axes")
+    equate(*x.shape[-2:], problem="the matrix must be square, but has {} rows and {} columns")
+    out.refine(x.shape[: len(x.shape) - 2 + kept])
+    return True
+
+
 def parse_subscripts(subscripts: str) -> tuple[list[Labels], Labels | None]:
     """The operands' labels in einsum's notation, and the result's if they are spelled out."""
 

@@ -29,6 +29,13 @@ def find_ranks(
     return len(fits) == 1
 
 
+def reduced_ndim(ndim: int, axis: int | tuple[int, ...]) -> int:
+    """The rank without these axes. NumPy lets a lone 0 or -1 take nothing from a scalar."""
+    if isinstance(axis, tuple):
+        return ndim - len(axis)
+    return max(ndim - 1, 0) if axis in (0, -1) else ndim - 1
+
+
 def share_rank(arrays: Sequence[ShapeVar], what: str = "every array") -> int | None:
     """Give all the arrays the rank that any of them has."""
     ndim = next((array.ndim for array in arrays if array.ndim is not None), None)
