@@ -101,7 +101,7 @@ class GPU(Device):
 
     def call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
         with self.selected:
-            return counterparts.call(self, function, args, kwargs)
+            return counterparts.call(self.xp, function, args, kwargs)
 
     def compress(self, values: Buffer, mask: Buffer) -> Buffer:
         with self.selected:

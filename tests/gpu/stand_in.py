@@ -1,8 +1,9 @@
 """A stand-in for the `cupy` module, with two GPUs whose memory is on the host.
 
-Kernels run on `machine`, and library functions are NumPy's. The real CuPy, which imports without a
-driver, says which names and parameters exist. Like CuPy, the stand-in refuses to mix host arrays
-with its own, or one GPU's with another's, and wraps indices that are out of bounds.
+Kernels run on `machine`, and library functions are NumPy's. The real CuPy imports without a driver,
+so it says which names and parameters exist, and each call is first rehearsed on it as far as its
+first use of a GPU. Like CuPy, the stand-in refuses to mix host arrays with its own, or one GPU's
+with another's, and wraps indices that are out of bounds.
 """
 
 import ast
@@ -10,11 +11,13 @@ import inspect
 import re
 import threading
 import weakref
+from contextlib import suppress
 from functools import cache, partial
 from types import SimpleNamespace
 
 import cupy as real
 import numpy as np
+from cuda.pathfinder import DynamicLibNotFoundError
 
 from tests.gpu import ptx
 from tests.gpu.machine import POISON
@@ -258,9 +261,26 @@ def signature(function):
 VIEWS = {"reshape", "transpose", "view", "swapaxes", "squeeze", "diagonal", "broadcast_to"}
 
 
+def shadow(value):
+    """The same arguments, with real CuPy arrays that have no memory."""
+    if type(value) in (list, tuple):
+        return type(value)(map(shadow, value))
+    if type(value) is ndarray:
+        return real.ndarray(value.shape, value.dtype, NOWHERE, value.strides)
+    return value
+
+
+def rehearse(original, args, kwargs):
+    """Raise what CuPy would before it needed a GPU. With a driver it would not stop there."""
+    if not real.cuda.runtime.driverGetVersion():
+        with suppress(real.cuda.runtime.CUDARuntimeError, ImportError, DynamicLibNotFoundError):
+            original(*shadow(args), **{key: shadow(value) for key, value in kwargs.items()})
+
+
 def call(original, function, /, *args, **kwargs):
     name, seen = getattr(function, "__name__", ""), []
     if original is not None:
+        rehearse(original, args, kwargs)
         signature(original).bind(*args, **kwargs)
     operands = args if isinstance(original, real.ufunc) else ()
     if any(isinstance(operand, list | tuple) for operand in operands):

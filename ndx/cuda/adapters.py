@@ -1,0 +1,182 @@
+"""NumPy's behaviour where CuPy's differs, and the array API functions that CuPy lacks.
+
+An adapter takes the `cupy` module, then NumPy's parameters. CuPy wraps an index that is out of
+bounds; checking it as NumPy does makes the host wait for the GPU.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+F = TypeVar("F", bound=Callable[..., Any])
+ADAPTERS: dict[str, Callable[..., Any]] = {}
+
+
+def adapts(*names: str) -> Callable[[F], F]:
+    def declare(function: F) -> F:
+        ADAPTERS.update(dict.fromkeys(names, function))
+        return function
+
+    return declare
+
+
+def call_ufunc(
+    xp: Any, ufunc: Any, *operands: Any, where: Any = True, order: str = "K", **kwargs: Any
+) -> Any:
+    kwargs.pop("subok", None)
+    if where is True or (outs := kwargs.pop("out", None)) is None:
+        result = ufunc(*operands, **kwargs)
+        return result if order in "KA" or kwargs.get("out") else xp.asarray(result, order=order)
+    results = ufunc(*operands, **kwargs)
+    outs, results = (each if type(each) is tuple else (each,) for each in (outs, results))
+    for out, result in zip(outs, results, strict=True):
+        xp.copyto(out, result, kwargs.get("casting", "same_kind"), xp.asarray(where))
+    return outs if len(outs) > 1 else outs[0]
+
+
+def _check_bounds(indices: Any, size: int, axis: int) -> None:
+    if indices.dtype.kind in "iu" and indices.size:
+        for index in (int(indices.min()), int(indices.max())):
+            if not -size <= index < size:
+                raise IndexError(f"index {index} is out of bounds for axis {axis} with size {size}")
+
+
+def _check_key(xp: Any, a: Any, key: Any) -> None:
+    """Check the integer arrays of an index. CuPy checks all else."""
+    given = key if type(key) is tuple else (key,)
+    parts = [np.asarray(k) if isinstance(k, list | tuple | bool | np.bool_) else k for k in given]
+    arrays = [isinstance(part, np.ndarray | xp.ndarray) for part in parts]
+    spans = [
+        part.ndim if array and part.dtype == bool else int(part is not None and part is not ...)
+        for part, array in zip(parts, arrays, strict=True)
+    ]
+    axis = 0
+    for part, array, span in zip(parts, arrays, spans, strict=True):
+        if array and 0 <= axis < a.ndim:
+            _check_bounds(part, a.shape[axis], axis)
+        axis += a.ndim - sum(spans) if part is ... else span
+
+
+@adapts("getitem", "ndarray.__getitem__")
+def getitem(xp: Any, a: Any, key: Any, /) -> Any:
+    _check_key(xp, a, key)
+    return a[key]
+
+
+@adapts("setitem", "ndarray.__setitem__")
+def setitem(xp: Any, a: Any, key: Any, value: Any, /) -> None:
+    _check_key(xp, a, key)
+    a[key] = xp.asarray(value, a.dtype) if isinstance(value, list | tuple | np.ndarray) else value
+
+
+@adapts("ufunc.at")
+def at(xp: Any, method: Any, a: Any, key: Any, b: Any = None, /) -> None:
+    _check_key(xp, a, key)
+    method(a, key, b)
+
+
+@adapts("take")
+def take(
+    xp: Any, a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise"
+) -> Any:
+    size = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
+    if mode == "raise":
+        _check_bounds(indices, size, axis or 0)
+    elif mode == "clip":
+        indices = xp.clip(indices.astype(np.int64), 0, size - 1)
+    elif mode != "wrap":
+        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    return xp.take(a, indices, axis, out)
+
+
+def _check_along(arr: Any, indices: Any, axis: int | None) -> None:
+    size = arr.size if axis is None else arr.shape[normalize_axis_index(axis, arr.ndim)]
+    _check_bounds(indices, size, axis or 0)
+
+
+@adapts("take_along_axis")
+def take_along_axis(xp: Any, arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    _check_along(arr, indices, axis)
+    return xp.take_along_axis(arr, indices, axis)
+
+
+@adapts("put_along_axis")
+def put_along_axis(xp: Any, arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+    _check_along(arr, indices, axis)
+    xp.put_along_axis(arr, indices, values, axis)
+
+
+@adapts("choose")
+def choose(xp: Any, a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
+    if not isinstance(choices, xp.ndarray):
+        choices = xp.stack(xp.broadcast_arrays(*map(xp.asarray, choices)))
+    return xp.choose(a, choices, out, mode)
+
+
+@adapts("digitize")
+def digitize(xp: Any, x: Any, bins: Any, right: bool = False) -> Any:
+    return xp.digitize(x, xp.asarray(bins), right)
+
+
+@adapts("lexsort")
+def lexsort(xp: Any, keys: Any) -> Any:
+    return xp.lexsort(xp.asarray(keys))
+
+
+@adapts("ndarray.sort")
+def sort_in_place(xp: Any, a: Any, /, axis: int = -1) -> None:
+    if a.flags.c_contiguous:  # CuPy sorts nothing else in place
+        a.sort(axis)
+    else:
+        a[...] = xp.sort(a, axis)
+
+
+@adapts("ndarray.partition")
+def partition_in_place(xp: Any, a: Any, kth: Any, /, axis: int = -1) -> None:
+    a[...] = xp.partition(a, kth, axis)
+
+
+@adapts("ndarray.astype")
+def astype(
+    xp: Any, a: Any, /, dtype: Any, order: str = "K", casting: Any = "unsafe", copy: bool = True
+) -> Any:
+    np.empty(0, a.dtype).astype(dtype, casting=casting)  # raises what NumPy would
+    return a.astype(dtype, order=order, copy=copy)
+
+
+@adapts("ndarray.fill")
+def fill(xp: Any, a: Any, value: Any, /) -> None:
+    a[...] = value
+
+
+@adapts("unstack")
+def unstack(xp: Any, x: Any, axis: int = 0) -> tuple[Any, ...]:
+    return tuple(xp.moveaxis(x, axis, 0))
+
+
+@adapts("vecdot", "linalg.vecdot")
+def vecdot(xp: Any, x1: Any, x2: Any, axis: int = -1) -> Any:
+    rows, columns = xp.moveaxis(x1, axis, -1), xp.moveaxis(x2, axis, -1)
+    return xp.matmul(rows.conj()[..., None, :], columns[..., None])[..., 0, 0]
+
+
+@adapts("linalg.vector_norm")
+def vector_norm(xp: Any, x: Any, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    kept = [size for k, size in enumerate(x.shape) if k not in axes]
+    vectors = xp.moveaxis(x, axes, tuple(range(-len(axes), 0))).reshape(*kept, -1)
+    norms = xp.linalg.norm(vectors, ord, -1)
+    return xp.expand_dims(norms, axes) if keepdims else norms
+
+
+ADAPTERS |= {
+    "linalg.diagonal": lambda xp, x, offset=0: xp.diagonal(x, offset, -2, -1),
+    "linalg.matrix_norm": lambda xp, x, keepdims=False, ord="fro": xp.linalg.norm(
+        x, ord, (-2, -1), keepdims
+    ),
+    "linalg.outer": lambda xp, x1, x2: xp.outer(x1, x2),
+    "linalg.svdvals": lambda xp, x: xp.linalg.svd(x, compute_uv=False),
+    "linalg.trace": lambda xp, x, offset=0, dtype=None: xp.trace(x, offset, -2, -1, dtype),
+}

@@ -1,0 +1,135 @@
+"""Calls CuPy's counterpart of a NumPy function, given the arguments that NumPy would take.
+
+CuPy names some parameters differently, lacks others, and takes no list where NumPy takes any
+array-like. Where its behaviour differs too, `adapters` has a function to call instead.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from inspect import Parameter
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ndx.cuda.adapters import ADAPTERS, call_ufunc
+
+TO_THE_HOST = 'Move the arrays to the CPU with x.to_device("cpu"), and the result back if need be.'
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Methods that are NumPy's function of the same name, with the array first.
+METHODS = _names("""all any argmax argmin argpartition argsort choose clip cumprod cumsum diagonal
+    dot max mean min nonzero prod put repeat round searchsorted squeeze std sum swapaxes take trace
+    var""")
+# Parameters that take an array, and those that take a sequence of arrays.
+ARRAYS = _names("""a a1 a2 a_max a_min append ar ar1 ar2 arr array ary aweights b condition element
+    fp fweights indices m mask prepend sample sorter src test_elements to_begin to_end v values
+    weights x x1 x2 xp y""")
+SEQUENCES = _names("arrays arys choicelist condlist multi_index tup xi")
+KEEP_SCALARS = _names("where clip copyto")  # in these a Python number takes its neighbour's dtype
+HINTS = _names("device hermitian kind like sorted stable subok")  # the result is right without
+DEFAULTS = {"put": {"mode": "raise"}, "ravel_multi_index": {"mode": "raise"}}  # CuPy's differ
+
+
+def call(xp: Any, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
+    name = _name(function)
+    if name is None:
+        return function(*args, **kwargs)
+    if name.startswith("ndarray.") and (method := name.removeprefix("ndarray.")) in METHODS:
+        name, function = method, getattr(np, method)
+    target = _counterpart(xp, name)
+    try:
+        if isinstance(function, np.ufunc):
+            operands = [_upload(xp, operand, scalars=False) for operand in args]
+            return call_ufunc(xp, target, *operands, **kwargs)
+        args, kwargs = _translate(xp, name, function, args, kwargs)
+        if not name.startswith("linalg."):
+            return target(*args, **kwargs)
+        from cupyx import errstate
+
+        with errstate(linalg="raise"):  # or a singular matrix would give garbage
+            return target(*args, **kwargs)
+    except NotImplementedError as error:
+        raise NotImplementedError(f"{name} on a GPU: {error}. {TO_THE_HOST}") from None
+
+
+def _name(function: Any) -> str | None:
+    """Its path from the `numpy` module, as in "linalg.inv", "add.at" or "ndarray.sort"."""
+    name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+    if isinstance(function, np.ufunc) or name in ("getitem", "setitem"):
+        return str(name)
+    if isinstance(owner, np.ufunc):
+        return f"{owner.__name__}.{name}"
+    if getattr(function, "__objclass__", None) is np.ndarray:
+        return f"ndarray.{name}"
+    package, *modules = str(getattr(function, "__module__", "")).split(".")
+    return ".".join([*modules, name]) if package == "numpy" else None
+
+
+@cache
+def _counterpart(xp: Any, name: str) -> Callable[..., Any]:
+    try:
+        if name in ADAPTERS:
+            return partial(ADAPTERS[name], xp)
+        if name.endswith(".at"):
+            return partial(ADAPTERS["ufunc.at"], xp, attrgetter(name)(xp))
+        return attrgetter(name)(xp)  # type: ignore[no-any-return]
+    except AttributeError:
+        raise NotImplementedError(f"{name} on a GPU: CuPy lacks it. {TO_THE_HOST}") from None
+
+
+@cache
+def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def _translate(
+    xp: Any, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict
+) -> tuple[list[Any], dict[str, Any]]:
+    """Required arguments go by position, since CuPy renames them; it reorders optional ones."""
+    theirs = _signature(_counterpart(xp, name))
+    ours = _signature(function) or theirs  # NumPy's C functions have signatures since 2.4
+    if ours is None:
+        return list(args), {key: value for key, value in kwargs.items() if key not in HINTS}
+    positional: list[Any] = []
+    keywords: dict[str, Any] = dict(DEFAULTS.get(name, {}))
+    for key, value in ours.bind(*args, **kwargs).arguments.items():
+        parameter = ours.parameters[key]
+        if key in ARRAYS:
+            value = _upload(xp, value, scalars=name not in KEEP_SCALARS)
+        elif key in SEQUENCES and isinstance(value, list | tuple):
+            value = [_upload(xp, member, scalars=True) for member in value]
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            positional += value
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            keywords |= value
+        elif parameter.default is Parameter.empty or parameter.kind is Parameter.POSITIONAL_ONLY:
+            positional.append(value)
+        elif not _is_default(value, parameter.default):
+            keywords[key] = value
+    keywords = {key: value for key, value in keywords.items() if key not in HINTS}
+    if theirs and not any(p.kind is p.VAR_KEYWORD for p in theirs.parameters.values()):
+        for key in keywords.keys() - theirs.parameters.keys():
+            raise NotImplementedError(f"CuPy's has no {key} parameter")
+    return positional, keywords
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (type(value) is type(default) and value == default)
+
+
+def _upload(xp: Any, value: Any, scalars: bool) -> Any:
+    """A list, or on request a number, as an array on the GPU."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    listed = isinstance(value, list | tuple | range | np.ndarray)
+    number = isinstance(value, int | float | complex | np.generic)
+    return xp.asarray(value) if listed or (number and scalars) else value
