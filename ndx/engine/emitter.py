@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from ndx.ops.value import BOOL, Value, bitcast, cast, select
+from ndx.ops.value import BOOL, V, Value, bitcast, cast, select
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 INDEX = np.dtype(np.int64)
@@ -166,22 +166,53 @@ class LLVMEmitter(ABC):
             method = b.trunc if dtype.itemsize < x.dtype.itemsize else b.bitcast
         return Value(self, dtype, method(x.ir, widen(element_type(dtype), lanes_of(x))))
 
-    def rarely(self, condition: Value, rare: Callable[[], Value], usual: Value) -> Value:
+    def rarely(self, condition: Value, rare: Callable[[], V], usual: V) -> V:
+        return self._override(condition, rare, usual, odds=(1, 2000))
+
+    def either(self, condition: Value, yes: Callable[[], V], no: Callable[[], V]) -> V:
+        return self._override(condition, yes, self._override(~condition, no, None))
+
+    def _override(
+        self, condition: Value, compute: Callable[[], V], old: V | None, odds: Sequence[int] = ()
+    ) -> V:
+        """`compute()` in the lanes where `condition` holds, and `old` (or anything) elsewhere."""
         b = self.builder
-        usual = self.spread(usual, lanes_of(condition))
         needed, before = self.any(condition), b.block
-        with b.if_then(needed, likely=False):
-            chosen, after = select(condition, rare(), usual), b.block
-        merged = b.phi(usual.ir.type)
-        merged.add_incoming(usual.ir, before)
-        merged.add_incoming(chosen.ir, after)
-        return Value(self, usual.dtype, merged)
+        body, done = b.append_basic_block("needed"), b.append_basic_block("merged")
+        b.position_at_end(body)
+        computed = compute()
+        news = _several(computed)
+        if old is not None:
+            news = [select(condition, *pair) for pair in zip(news, _several(old), strict=True)]
+        after = b.block
+        b.branch(done)
+
+        b.position_at_end(before)  # only now are the lanes of the results known
+        olds = [new.like(0) for new in news] if old is None else _several(old)
+        olds = [self.spread(x, lanes_of(new)) for x, new in zip(olds, news, strict=True)]
+        branch = b.cbranch(needed, body, done)
+        if odds:
+            branch.set_weights(odds)
+
+        b.position_at_end(done)
+        merged = [Value(self, new.dtype, b.phi(new.ir.type)) for new in news]
+        for phi, skipped, new in zip(merged, olds, news, strict=True):
+            phi.ir.add_incoming(skipped.ir, before)
+            phi.ir.add_incoming(new.ir, after)
+        result: Any = merged[0] if isinstance(computed, Value) else tuple(merged)
+        return result
 
     def repeat(
         self, going: Callable[..., Value], step: Callable[..., tuple[Value, ...]], *state: Value
     ) -> tuple[Value, ...]:
+        # A trial step, which LLVM discards, shows which scalars stay scalars, as a counter may.
+        if lanes_of(*state) and not all(map(lanes_of, state)):
+            active = going(*state)
+            lanes = [lanes_of(active, *pair) for pair in zip(state, step(*state), strict=True)]
+            if lanes != list(map(lanes_of, state)):
+                return self.repeat(going, step, *map(self.spread, state, lanes))
         b = self.builder
-        variables = [Variable(self, value.dtype, lanes_of(*state)) for value in state]
+        variables = [Variable(self, value.dtype, lanes_of(value)) for value in state]
         for variable, value in zip(variables, state, strict=True):
             variable.set(value)
         test, body, done = (b.append_basic_block(name) for name in ("test", "body", "done"))
@@ -213,6 +244,10 @@ class LLVMEmitter(ABC):
         counter.set(i + 1)
         b.branch(test)
         b.position_at_end(done)
+
+
+def _several(values: Value | tuple[Value, ...]) -> list[Value]:
+    return [values] if isinstance(values, Value) else list(values)
 
 
 def _to_single_rounding_to_odd(x: Value) -> Value:

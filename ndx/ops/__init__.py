@@ -1,6 +1,17 @@
 """One declaration for each operation. Importing a module adds its ufuncs to `UFUNCS`."""
 
-from ndx.ops import arithmetic, bitwise, comparison, provisional, rounding  # noqa: F401
+from ndx.ops import (  # noqa: F401
+    arithmetic,
+    bitwise,
+    comparison,
+    division,
+    exponential,
+    logarithm,
+    power,
+    representation,
+    rounding,
+    trigonometric,
+)
 from ndx.ops.operation import KERNEL_DTYPES, UFUNCS, Operation
 
 __all__ = ["KERNEL_DTYPES", "UFUNCS", "Operation"]

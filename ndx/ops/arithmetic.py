@@ -21,7 +21,9 @@ def subtract(x: N, y: N) -> N:
 @elementwise(np.multiply, inexact="c")
 def multiply(x: N, y: N) -> N:
     if isinstance(x, Complex):  # fused as in NumPy's vector loop
-        return Complex(fma(x.real, y.real, -(x.imag * y.imag)), fma(x.real, y.imag, x.imag * y.real))
+        return Complex(
+            fma(x.real, y.real, -(x.imag * y.imag)), fma(x.real, y.imag, x.imag * y.real)
+        )
     return x & y if x.dtype == BOOL else x * y
 
 
@@ -76,18 +78,23 @@ def conjugate(x: N) -> N:
 
 
 @elementwise(np.fabs)
-@elementwise(np.absolute, inexact="c")
+@elementwise(np.absolute)
 def absolute(x: Value) -> Value:
     return abs(x)
 
 
-@elementwise(np.sign, inexact="c")
+@elementwise(np.sign)
 def sign(x: Value) -> Value:
     if x.dtype.kind == "f":
         return select(x > 0, 1, select(x < 0, -1, abs(x)))
     return cast(x > 0, x.dtype) - cast(x < 0, x.dtype)
 
 
-@elementwise(np.sqrt, cost=6, inexact="c")
+@elementwise(np.heaviside, cost=2)
+def heaviside(x: Value, at_zero: Value) -> Value:
+    return select(x == 0, at_zero, select(x > 0, 1, select(x < 0, 0, x)))
+
+
+@elementwise(np.sqrt, cost=6)
 def sqrt(x: Value) -> Value:
     return primitive("sqrt", x)

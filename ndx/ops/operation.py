@@ -1,12 +1,12 @@
 """The table of elementwise operations. One declaration gives kernels on every device."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ndx.ops.value import Number, cast
+from ndx.ops.value import Complex, Number, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 KERNEL_DTYPES = frozenset(np.dtype(code) for code in "?bhilqBHILQefdFD")
@@ -50,6 +50,23 @@ def elementwise(
             Operation(ufunc.__name__, function, ufunc, cost, inexact, output, keeps_half)
             for output in outputs
         )
+        return function
+
+    return declare
+
+
+def complex_loops(ufunc: np.ufunc) -> Callable[[F], F]:
+    """Give a ufunc that is declared for real numbers its complex loops, in double precision."""
+
+    def declare(function: F) -> F:
+        (real,) = UFUNCS[ufunc]
+
+        def by_kind(*operands: Number) -> Number:
+            if isinstance(operands[0], Complex):
+                return function(*(cast(z, np.complex128) for z in operands))
+            return real.function(*operands)
+
+        UFUNCS[ufunc] = (replace(real, function=by_kind, inexact=real.inexact + "c"),)
         return function
 
     return declare

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 Operand: TypeAlias = "Value | bool | int | float"
+V = TypeVar("V", bound="Value | tuple[Value, ...]")
 BOOL = np.dtype(bool)
 
 
@@ -32,7 +33,8 @@ class Emitter(Protocol):
     def bitcast(self, x: Value, dtype: np.dtype) -> Value: ...
     def primitive(self, name: str, *operands: Value) -> Value: ...
     def libm(self, name: str, *operands: Value) -> Value: ...
-    def rarely(self, condition: Value, rare: Callable[[], Value], usual: Value) -> Value: ...
+    def rarely(self, condition: Value, rare: Callable[[], V], usual: V) -> V: ...
+    def either(self, condition: Value, yes: Callable[[], V], no: Callable[[], V]) -> V: ...
     def repeat(
         self, going: Callable[..., Value], step: Callable[..., tuple[Value, ...]], *state: Value
     ) -> tuple[Value, ...]: ...
@@ -162,9 +164,14 @@ def libm(name: str, *operands: Value) -> Value:
     return operands[0].emitter.libm(name, *operands)
 
 
-def rarely(condition: Value, rare: Callable[[], Value], usual: Value) -> Value:
+def rarely(condition: Value, rare: Callable[[], V], usual: V) -> V:
     """`select(condition, rare(), usual)`, with `rare` skipped where no lane needs it."""
     return condition.emitter.rarely(condition, rare, usual)
+
+
+def either(condition: Value, yes: Callable[[], V], no: Callable[[], V]) -> V:
+    """`select(condition, yes(), no())`, with each side skipped where no lane needs it."""
+    return condition.emitter.either(condition, yes, no)
 
 
 def repeat(

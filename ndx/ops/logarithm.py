@@ -1,0 +1,137 @@
+"""Logarithms and inverse hyperbolic functions.
+
+With `x = m * 2**k`, `f = m - 1` and `s = f / (m + 1)`, `log(m) = 2 atanh(s)`: a short series.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ndx.ops.coefficients import LN_2, LOG, LOG2_E, LOG10_2, LOG10_E, Table
+from ndx.ops.exponential import exp, exp2
+from ndx.ops.floats import (
+    any_sum,
+    copysign,
+    exact_sum,
+    fraction_bits,
+    is_irregular,
+    numbers,
+    polynomial,
+    split,
+)
+from ndx.ops.operation import elementwise
+from ndx.ops.value import Value, fma, primitive, rarely, select
+
+
+def _series(m: Value) -> tuple[Value, Value, Value]:
+    """`f`, `s` and `t` such that `log(m) = f + s * t`, where `f` is exact and `s * t` small."""
+    f = m - 1
+    s = f / (m + 1)
+    z = s * s
+    return f, s, fma(z, polynomial(LOG, z), -f)
+
+
+def _with_special_values(x: Value, result: Value) -> Value:
+    def special() -> Value:
+        positive = select(x < np.inf, result, x)
+        return select(x > 0, positive, select(x == 0, x.like(-np.inf), np.nan))
+
+    return rarely(is_irregular(x), special, result)
+
+
+def log_plus(x: Value, small: Value | None = None, doublings: Value | None = None) -> Value:
+    """`log(x * 2**doublings) + small`. The log of `x + error` is that of `x` plus `error / x`."""
+    m, k = split(x)
+    k = k if doublings is None else k + doublings
+    f, s, t = _series(m)
+    high, low = numbers(LN_2, x)
+    rest = k * low if small is None else fma(k, low, small)
+    return _with_special_values(x, fma(k, high, f + fma(s, t, rest)))
+
+
+@elementwise(np.log, cost=22, inexact="f")
+def log(x: Value) -> Value:
+    return log_plus(x)
+
+
+def _in_base(x: Value, log_of_e: Table, log_of_2: Table | None) -> Value:
+    m, k = split(x)
+    f, s, t = _series(m)
+    high, low = numbers(log_of_e, x)
+    rest = fma(s * high, t, f * low)
+    if log_of_2:
+        k, rest = k * numbers(log_of_2, x)[0], fma(k, numbers(log_of_2, x)[1], rest)
+    return _with_special_values(x, k + fma(f, high, rest))
+
+
+@elementwise(np.log2, cost=24, inexact="f")
+def log2(x: Value) -> Value:
+    return _in_base(x, LOG2_E, None)
+
+
+@elementwise(np.log10, cost=26, inexact="f")
+def log10(x: Value) -> Value:
+    return _in_base(x, LOG10_E, LOG10_2)
+
+
+@elementwise(np.log1p, cost=30, inexact="f")
+def log1p(x: Value) -> Value:
+    u = 1 + x
+    return select(u == 1, x, log_plus(u, (x - (u - 1)) / u))
+
+
+def _log_of_sum(x: Value, y: Value, power: Callable[[Value], Value], log_of_base: float) -> Value:
+    larger = select(x > y, x, y)
+    gap, error = any_sum(select(x > y, y, x), -larger)
+    ratio = power(gap)
+    ratio = select(ratio > 0, fma(ratio, error * log_of_base, ratio), ratio)
+    return larger + select(x == y, math.log(2) / log_of_base, log1p(ratio) * (1 / log_of_base))
+
+
+@elementwise(np.logaddexp, cost=55, inexact="f")
+def logaddexp(x: Value, y: Value) -> Value:
+    return _log_of_sum(x, y, exp, 1)
+
+
+@elementwise(np.logaddexp2, cost=55, inexact="f")
+def logaddexp2(x: Value, y: Value) -> Value:
+    return _log_of_sum(x, y, exp2, math.log(2))
+
+
+def _log_of_root_sum(a: Value, one: int) -> Value:
+    """`log(a + sqrt(a * a + one))`, with the rounding errors of the root and the sum put back."""
+    square = fma(a, a, one)
+    root = primitive("sqrt", square)
+    if one > 0:
+        (u, error), residual = exact_sum(root, a), fma(a, a, fma(-root, root, 1))
+    else:
+        (u, error), residual = exact_sum(a, root), fma(-root, root, square)
+    small = fma(residual, 0.5, error * root) / (root * u)
+    huge = a > 2.0 ** (fraction_bits(a) // 2 + 2)  # the sum is 2 a, and the square may overflow
+    return log_plus(select(huge, a, u), select(huge, 0, small), select(huge, a.like(1), 0))
+
+
+def _is_its_own_series(a: Value) -> Value:
+    """Whether the cubic term of an odd function is lost in rounding."""
+    return a < 2.0 ** -(fraction_bits(a) // 2 + 1)
+
+
+@elementwise(np.arcsinh, cost=55, inexact="f")
+def arcsinh(x: Value) -> Value:
+    a = abs(x)
+    return copysign(select(_is_its_own_series(a), a, _log_of_root_sum(a, 1)), x)
+
+
+@elementwise(np.arccosh, cost=55, inexact="f")
+def arccosh(x: Value) -> Value:
+    return select(x > 1, _log_of_root_sum(x, -1), select(x == 1, x.like(0), np.nan))
+
+
+@elementwise(np.arctanh, cost=45, inexact="f")
+def arctanh(x: Value) -> Value:
+    a = abs(x)
+    (above, above_error), (below, below_error) = exact_sum(a.like(1), a), exact_sum(a.like(1), -a)
+    u = above / below
+    residual = fma(-u, below_error, fma(-u, below, above) + above_error)
+    return copysign(select(_is_its_own_series(a), a, 0.5 * log_plus(u, residual / above)), x)

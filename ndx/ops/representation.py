@@ -1,0 +1,58 @@
+"""A float's sign, exponent and neighbours."""
+
+import numpy as np
+
+from ndx.ops import floats
+from ndx.ops.floats import at_least, at_most, signed, unsigned
+from ndx.ops.operation import elementwise
+from ndx.ops.value import Value, bitcast, cast, select
+
+BEYOND_ANY_EXPONENT = 1 << 12
+
+
+@elementwise(np.signbit, keeps_half=True)
+def signbit(x: Value) -> Value:
+    return signed(x) < 0
+
+
+@elementwise(np.copysign)
+def copysign(x: Value, sign: Value) -> Value:
+    return floats.copysign(x, sign)
+
+
+@elementwise(np.nextafter, cost=8, keeps_half=True)
+def nextafter(x: Value, towards: Value) -> Value:
+    bits = unsigned(x)
+    stepped = select((x < towards) == (x > 0), bits + 1, bits - 1)
+    least = select(towards < 0, bits.like(1 << (8 * x.dtype.itemsize - 1) | 1), 1)
+    result = bitcast(select(x == 0, least, stepped), x.dtype)
+    of_equals = x if x.dtype == np.float16 else towards  # they differ for zeros of both signs
+    return select((x < towards) | (x > towards), result, select(x == towards, of_equals, np.nan))
+
+
+@elementwise(np.spacing, cost=4, keeps_half=True)
+def spacing(x: Value) -> Value:
+    if x.dtype == np.float16:  # NumPy steps upwards here, and otherwise away from zero
+        wide = cast(x, np.float32)
+        return select(
+            abs(wide) < np.inf, cast(nextafter(x, x.like(np.inf)), wide.dtype) - wide, np.nan
+        )
+    step = bitcast(unsigned(abs(x)) + 1, x.dtype) - abs(x)
+    return select(x != x, x, select(x < 0, -step, step))
+
+
+def _has_exponent(x: Value) -> Value:
+    return (x != 0) & (abs(x) < np.inf)
+
+
+@elementwise(np.frexp, cost=10)
+def frexp(x: Value) -> tuple[Value, Value]:
+    m, k = floats.split(abs(x), start=0.5)
+    return select(_has_exponent(x), copysign(m, x), x), select(_has_exponent(x), k, 0)
+
+
+@elementwise(np.ldexp, cost=16)
+def ldexp(x: Value, n: Value) -> Value:
+    m, k = floats.split(abs(x), start=0.5)
+    n = cast(at_least(at_most(n, BEYOND_ANY_EXPONENT), -BEYOND_ANY_EXPONENT), np.int32)
+    return select(_has_exponent(x), copysign(floats.scale(m, k + cast(n, x.dtype)), x), x)

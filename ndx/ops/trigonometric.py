@@ -1,0 +1,125 @@
+"""Circular functions and their inverses. An angle is `n` quarter turns and a small rest `r`."""
+
+import math
+
+import numpy as np
+
+from ndx.ops.coefficients import ARCSIN, ARCTAN, COS, HALF_PI, SIN, TAN
+from ndx.ops.floats import (
+    copysign,
+    exact_product,
+    exact_sum,
+    flip_sign,
+    numbers,
+    polynomial,
+    rounded_product,
+    signed,
+)
+from ndx.ops.operation import elementwise
+from ndx.ops.value import Value, cast, fma, libm, primitive, rarely, select
+
+LARGEST_ANGLE = {4: 2.0**17, 8: 2.0**40}  # that three parts of pi / 2 reduce accurately
+
+
+def _unless_huge(name: str, x: Value, result: Value) -> Value:
+    huge = abs(x) > LARGEST_ANGLE[x.dtype.itemsize]
+    return rarely(huge, lambda: cast(libm(name, cast(x, np.float64)), x.dtype), result)
+
+
+def _sine(a: Value, quarters_ahead: int) -> Value:
+    n, quarters = rounded_product(a, 2 / math.pi)
+    r = a
+    for part in numbers(HALF_PI, a):
+        r = fma(n, -part, r)
+    z = r * r
+    sine, cosine = fma(r * z, polynomial(SIN, z), r), fma(z, polynomial(COS, z, careful=1), 1)
+    result = select((quarters & 1) == quarters_ahead, sine, cosine)
+    return flip_sign(result, (quarters + quarters_ahead) << (8 * a.dtype.itemsize - 2))
+
+
+@elementwise(np.sin, cost=28, inexact="f")
+def sin(x: Value) -> Value:
+    return _unless_huge("sin", x, flip_sign(_sine(abs(x), 0), x))
+
+
+@elementwise(np.cos, cost=28, inexact="f")
+def cos(x: Value) -> Value:
+    return _unless_huge("cos", x, _sine(abs(x), 1))
+
+
+@elementwise(np.tan, cost=45, inexact="f")
+def tan(x: Value) -> Value:
+    n, quarters = rounded_product(abs(x), 2 / math.pi)
+    first, second, third = numbers(HALF_PI, x)
+    # The slope reaches 2 and a reciprocal may follow, so the rounding errors are carried along.
+    step, step_error = exact_product(n, -second)
+    r, error = exact_sum(fma(n, -first, abs(x)), step)
+    error = fma(n, -third, error + step_error)
+    z = r * r
+    head, tail = exact_sum(r, fma(r * z, polynomial(TAN, z, careful=2), fma(error, z, error)))
+    q = -1 / head
+    cotangent = fma(q, fma(q, tail, fma(q, head, 1)), q)
+    return _unless_huge("tan", x, flip_sign(select((quarters & 1) == 0, head, cotangent), x))
+
+
+def _angle(n: Value, u: Value, z: Value, series: Value) -> Value:
+    """`n * pi / 2 + u + u * z * series`."""
+    first, second, _ = numbers(HALF_PI, u)
+    return fma(n, first, u) + fma(u * z, series, n * second)
+
+
+def _arcsine_argument(x: Value) -> tuple[Value, Value, Value]:
+    """Beyond 1/2, `arccos(|x|) = 2 arcsin(sqrt(z))`. Returns where, `z` and `2 sqrt(z)`."""
+    far = abs(x) > 0.5
+    z = select(far, fma(abs(x), -0.5, 0.5), x * x)
+    return far, z, 2 * primitive("sqrt", z)
+
+
+@elementwise(np.arcsin, cost=30, inexact="f")
+def arcsin(x: Value) -> Value:
+    far, z, chord = _arcsine_argument(x)
+    n = select(far, x.like(1), 0)
+    u = select(far, -chord, abs(x))
+    first, second, _ = numbers(HALF_PI, x)
+    head, lost = exact_sum(n * first, u)  # rounded above 1, it would spoil a result below 1
+    return copysign(head + fma(u * z, polynomial(ARCSIN, z), fma(n, second, lost)), x)
+
+
+@elementwise(np.arccos, cost=30, inexact="f")
+def arccos(x: Value) -> Value:
+    far, z, chord = _arcsine_argument(x)
+    n = select(far, select(x < 0, x.like(2), 0), 1)
+    return _angle(n, select(far, copysign(chord, x), -x), z, polynomial(ARCSIN, z))
+
+
+def _arctangent(n: Value, q: Value) -> Value:
+    z = q * q
+    return _angle(n, q, z, polynomial(ARCTAN, z, careful=2))
+
+
+@elementwise(np.arctan, cost=34, inexact="f")
+def arctan(x: Value) -> Value:
+    a = abs(x)
+    return copysign(_arctangent(select(a > 1, x.like(1), 0), select(a > 1, -1 / a, a)), x)
+
+
+@elementwise(np.arctan2, cost=42, inexact="f")
+def arctan2(y: Value, x: Value) -> Value:
+    width, height = abs(x), abs(y)
+    steep = height > width
+    q = select(steep, -width, height) / select(steep, height, width)
+    q = select(width == height, select(width == 0, width, 1), q)  # 0 / 0 and inf / inf
+    n = select(steep, 1, select(signed(x) < 0, x.like(2), 0))
+    return copysign(_arctangent(n, flip_sign(q, x)), y)
+
+
+@elementwise(np.deg2rad)
+@elementwise(np.radians)
+def radians(x: Value) -> Value:
+    return x * (x.dtype.type(math.pi) / 180)
+
+
+@elementwise(np.rad2deg)
+@elementwise(np.degrees)
+def degrees(x: Value) -> Value:
+    return x * (180 / x.dtype.type(math.pi))
