@@ -1,11 +1,15 @@
 """Every private NumPy name that ndx uses, so that a new NumPy can break only this file."""
 
 import ctypes
+from typing import Any
 
 import numpy as np
 from numpy._core.umath import _extobj_contextvar, clip  # type: ignore[attr-defined]
 
-__all__ = ["address_of", "clip", "errstate_token"]
+__all__ = ["NO_VALUE", "address_of", "clip", "errstate_token"]
+
+# The default of an argument that NumPy's functions pass on only if it was given.
+NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
 
 # A new object whenever `np.errstate` or `np.seterr` changes anything, at 1/30 of `geterr`'s cost.
 errstate_token = _extobj_contextvar.get

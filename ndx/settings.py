@@ -4,6 +4,7 @@ import os
 import re
 
 MAX_THREADS = 256
+COSTLIEST = 8  # an element of a slow function counts as this many against `small`
 
 
 def _read(name: str, pattern: str, accepts: str) -> str | None:
@@ -29,6 +30,8 @@ def _cache_dir() -> str:
 
 
 always_compile = _read("NDX_ENGINE", "auto|compiled", "'auto' or 'compiled'") == "compiled"
+# Arrays with fewer elements go straight to NumPy, which is done before a kernel could start.
+small = 0 if always_compile else 32_768
 device = _read("NDX_DEVICE", "cpu|cuda(:[0-9]+)?", "'cpu', 'cuda' or 'cuda:<number>'") or "cpu"
 threads = _threads()
 cache_dir = _cache_dir()

@@ -4,7 +4,7 @@ Results are computed into new buffers and published afterwards, under the lock. 
 an error leaves the graph as it was, and two threads that want one node both get it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, pending
@@ -52,41 +52,37 @@ def _fits(root: Node) -> bool:
 
 def evaluate(node: Node) -> None:
     """Make sure that the node is stored."""
-    while (args := node.args) is not None:
-        if node.step is not None:
-            _run({node: ROOT})
-        elif node.args is not None:  # a view, unless another thread has just stored it
-            evaluate(args[0])
-            node.args = None
+    if node.args is not None:
+        _run({node: ROOT})
 
 
 def evaluate_all(nodes: Sequence[Node]) -> None:
     """Store the nodes, in shared kernels where they allow."""
-    roots = [node for node in nodes if node.step is not None]
+    roots = [node for node in nodes if node.args is not None]
     for device in {root.layout.device for root in roots}:
         local = [root for root in roots if root.layout.device is device]
         for start in range(0, len(local), ROOTS_AT_ONCE):
             _run(dict.fromkeys(local[start : start + ROOTS_AT_ONCE], ROOT))
-    for node in nodes:
-        evaluate(node)
 
 
-def evaluate_sparing(root: Node, operands: Iterable[Node]) -> None:
-    """Store a reduction, but not its `operands`: a call's arguments are held only by the call.
+def evaluate_sparing(root: Node, wanted: int = ROOT) -> None:
+    """Store a node but not its operands, which as a call's arguments may be held only by the call.
 
-    If anything beneath was spared before, it is being used again, and so all that is held is stored.
+    An operand that was spared before is being used again, and so it is stored this time.
     """
-    spared = [node for node in operands if node.step is not None]
-    if spared:
-        _run(dict.fromkeys(spared, UNWANTED) | {root: ROOT}, spared)
-    evaluate(root)
+    wishes = {root: wanted}
+    for arg in root.args or ():
+        if type(arg) is Node and arg.args is not None and not arg.spared:
+            arg.spared = True
+            wishes[arg] = UNWANTED
+    _run(wishes)
 
 
 def write(step: Step, args: tuple[Any, ...], target: Node) -> None:
     """Compute a step straight into the stored `target`, whose layout it has."""
     node = pending(step, args)
     node.buffer, node.address = target.buffer, target.address
-    _run({node: WRITTEN})
+    evaluate_sparing(node, WRITTEN)
 
 
 def flush(storage: Storage) -> None:
@@ -99,7 +95,7 @@ def flush(storage: Storage) -> None:
             for each in todo:
                 for reader in each.readers:
                     node = reader()
-                    if node is not None and node.step is not None and node not in seen:
+                    if node is not None and node.args is not None and node not in seen:
                         seen.add(node)
                         if node.storage.owner() is None:
                             todo.append(node.storage)
@@ -111,46 +107,36 @@ def flush(storage: Storage) -> None:
         evaluate_all(held)
 
 
-def _run(wanted: dict[Node, int], spared: Sequence[Node] = ()) -> None:
-    trace = Trace(wanted)
+def _run(wishes: dict[Node, int]) -> None:
+    trace = Trace(wishes)
+    places = trace.places
     with LOCK:
-        for node, how_much in wanted.items():
-            if how_much and node.args is not None and node not in trace.places:
+        for node, wanted in wishes.items():
+            if wanted and node.args is not None and node not in places:
                 trace.visit(node)
-        nodes = list(trace.places)
-        if spared and any(node.args and node.spared for node in nodes):
-            return
-    if not nodes:
+    if not places:
         return
+    nodes = list(places)
     plan = schedule(tuple(trace.entries))
-    buffers = [nodes[place].buffer for place in plan.inputs]
-    addresses = [nodes[place].address for place in plan.inputs]
-    viewed = []
+    buffers, addresses = [], []
+    for place in plan.inputs:
+        buffers.append(nodes[place].buffer)
+        addresses.append(nodes[place].address)
     for place in plan.outputs:
         node = nodes[place]
-        if node.buffer is None:
-            buffer, address = plan.device.allocate(node.layout)
-        else:
+        if wishes.get(node) == WRITTEN:
             buffer, address = node.buffer, node.address
-            if wanted.get(node) != WRITTEN:
-                viewed.append(node)
+        else:
+            buffer, address = plan.device.allocate(node.layout)
         buffers.append(buffer)
         addresses.append(address)
-    if not viewed:
-        plan.launch(buffers, addresses, trace.scalars)
+    plan.launch(buffers, addresses, trace.scalars)
+    number = len(plan.inputs)
     with LOCK:
-        if viewed:
-            # Once another thread has filled such a buffer, its user may be writing to it.
-            if any(node.args is None for node in viewed):
-                return
-            plan.launch(buffers, addresses, trace.scalars)
-        number = len(plan.inputs)
         for place in plan.outputs:
-            node, buffer = nodes[place], buffers[number]
-            if node.buffer is None or node.buffer is buffer:
-                node.address, node.buffer = addresses[number], buffer
+            node = nodes[place]
+            if node.args is not None:  # or another thread was first
+                node.address, node.buffer = addresses[number], buffers[number]
                 node.weight = node.layout.weight
                 node.args = node.step = None
             number += 1
-    for node in spared:
-        node.spared = True

@@ -79,7 +79,7 @@ def nobody() -> None:
 
 
 class Storage:
-    """What all views of one private buffer share, from before the buffer exists."""
+    """What all views of one buffer share, from before the buffer exists."""
 
     __slots__ = ("crowded", "owner", "pin", "readers")
 
@@ -97,11 +97,7 @@ class Storage:
 
 
 class Node:
-    """A value. It is *pending* while it has `args`, and *stored* from then on.
-
-    A pending node has a buffer only once a view of it was taken. That view is pending too: it has
-    no step, and its one argument is the node that it waits for.
-    """
+    """A value. It is *pending* while it has `args`, and *stored* from then on."""
 
     __slots__ = (
         "__weakref__", "address", "args", "buffer", "layout", "spared", "step", "storage", "weight",
@@ -150,24 +146,6 @@ def pending(step: Step, args: tuple[Any, ...]) -> Node:
                 storage.weed()
     node.weight = weight
     return node
-
-
-def reserve(node: Node) -> Buffer:
-    """The node's buffer, allocated now if need be, so that views can be taken before it is filled."""
-    with LOCK:
-        if node.buffer is None:
-            buffer, node.address = node.layout.device.allocate(node.layout)
-            node.buffer = buffer
-        return node.buffer
-
-
-def view(node: Node, buffer: Buffer) -> Node:
-    """A node for `buffer`, which lies in the memory of `node`."""
-    result = stored(buffer, node.layout.device, node.storage)
-    with LOCK:
-        if node.args is not None:
-            result.args = (node,) if node.step else node.args
-    return result
 
 
 class Pin:

@@ -1,0 +1,133 @@
+"""The ways in which other code gets at an array's memory or its values."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ndx.arrays.devices import resolve
+from ndx.arrays.ndarray import NDArray, adopt, buffer_of, expose, host_values, lend, method
+from ndx.ops import KERNEL_DTYPES
+
+
+@method
+def to_numpy(self: NDArray) -> np.ndarray:
+    """The NumPy array that shares this one's memory, or a copy of an array on a GPU."""
+    return lend(self) if self.device.is_host else host_values(self)
+
+
+@method
+def to_device(self: NDArray, device: Any, /, *, stream: Any = None) -> NDArray:
+    """A copy on `device`, or the array itself if it is there already."""
+    if stream is not None:
+        raise ValueError("The stream argument in to_device() is not supported")
+    target = resolve(device)
+    return self if target is self.device else adopt(target.from_host(host_values(self)), target)
+
+
+@method
+def __array__(self: NDArray, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    if copy is False and not self.device.is_host:
+        raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
+    return np.array(host_values(self) if copy else to_numpy(self), dtype, copy=copy)
+
+
+def _interface(name: str, export: Callable[[NDArray], Any]) -> property:
+    def get(self: NDArray) -> Any:
+        # These forms lose a datetime's unit and more, so other dtypes go through `__array__`.
+        if not self.device.is_host or self.dtype not in KERNEL_DTYPES or self.dtype.metadata:
+            raise AttributeError(name)
+        return export(self)
+
+    return property(get)
+
+
+def _described_by_address(self: NDArray) -> dict[str, Any]:
+    # Given no strides, Pillow asks for the buffer protocol, which Python 3.11 cannot offer.
+    return expose(self).__array_interface__ | {"strides": self.strides}
+
+
+@method
+def __buffer__(self: NDArray, flags: int) -> memoryview:
+    if not self.device.is_host or self.dtype.names or self.dtype.metadata:
+        raise BufferError(f"an array of {self.dtype} on {self.device} offers no buffer: use .data")
+    return memoryview(lend(self))
+
+
+@method
+def __dlpack__(self: NDArray, /, **options: Any) -> Any:
+    if any(stride < 0 for stride in self.strides):  # they abort PyTorch
+        if options.get("copy") is False:
+            raise BufferError("an array with negative strides can be exported only as a copy")
+        self = self.copy()
+    return lend(self).__dlpack__(**options)
+
+
+@method
+def __dlpack_device__(self: NDArray) -> tuple[int, int]:
+    return buffer_of(self).__dlpack_device__()
+
+
+@method
+def __iter__(self: NDArray) -> Iterator[Any]:
+    if self.ndim == 0:
+        raise TypeError("iteration over a 0-d array")
+    if self.ndim == 1 and self.device.is_host:
+        return iter(buffer_of(self))
+    return map(self.__getitem__, range(len(self)))
+
+
+@method
+def __repr__(self: NDArray) -> str:
+    text = repr(host_values(self))
+    return text if self.device.is_host else f"{text[:-1]}, device={str(self.device)!r})"
+
+
+@method
+def __reduce_ex__(self: NDArray, protocol: Any) -> tuple[Any, ...]:
+    from ndx import asarray
+
+    # A pickle names only public things: `ndx.asarray` and NumPy's own array.
+    return asarray, (to_numpy(self),), None
+
+
+@method
+def __reduce__(self: NDArray) -> tuple[Any, ...]:
+    return __reduce_ex__(self, 2)
+
+
+def _of_host_values(name: str) -> Callable[..., Any]:
+    function = getattr(np.ndarray, name)
+
+    def read(self: NDArray, *args: Any, **kwargs: Any) -> Any:
+        data = self._data
+        return function(host_values(self) if data is None else data, *args, **kwargs)
+
+    read.__name__, read.__qualname__, read.__doc__ = name, f"NDArray.{name}", function.__doc__
+    return read
+
+
+def _bytes(self: NDArray) -> bytes:
+    return bytes(host_values(self))
+
+
+_ATTRIBUTES: dict[str, Any] = {
+    "__array_struct__": _interface("__array_struct__", lambda self: lend(self).__array_struct__),
+    "__array_interface__": _interface("__array_interface__", _described_by_address),
+    "__array_priority__": 0.0,
+    "__bytes__": _bytes,
+    "data": property(lambda self: lend(self).data, doc=np.ndarray.data.__doc__),
+    "ctypes": property(lambda self: expose(self).ctypes, doc=np.ndarray.ctypes.__doc__),
+    "flat": property(
+        lambda self: lend(self).flat,
+        lambda self, value: setattr(lend(self), "flat", value),
+        doc=np.ndarray.flat.__doc__,
+    ),
+}
+_READS = (
+    "__bool__ __int__ __float__ __complex__ __index__ __str__ __format__ item tolist tobytes tofile"
+)
+for _name, _value in (
+    _ATTRIBUTES | {name: _of_host_values(name) for name in _READS.split()}
+).items():
+    setattr(NDArray, _name, _value)

@@ -1,0 +1,139 @@
+"""Reading and writing by index. Masks, gathers and assignments to slices have kernels."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ndx import settings
+from ndx.arrays import bridge, reductions
+from ndx.arrays.dispatch import SCALARS, defer
+from ndx.arrays.ndarray import (
+    NDArray,
+    adopt,
+    buffer_of,
+    method,
+    new,
+    node_of,
+    owner_of,
+    untracked,
+    view_of,
+    writable,
+)
+from ndx.arrays.writes import as_element, assign, assign_where
+from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
+from ndx.ops import KERNEL_DTYPES
+from ndx.ops.structural import TAKE
+
+ndarray = np.ndarray
+INDEX = np.dtype(np.int64)
+_BASIC = frozenset(
+    {int, slice, type(None), type(...), *(k for k in SCALARS if issubclass(k, np.integer))}
+)
+
+
+def _is_basic(index: Any) -> bool:
+    return _BASIC.issuperset(map(type, index)) if type(index) is tuple else type(index) in _BASIC
+
+
+@method
+def __getitem__(self: NDArray, index: Any) -> Any:
+    data = self._data
+    if type(index) is NDArray:
+        if data is None or index._data is None or index._data.size >= settings.small:
+            return _select(self, index)
+        index = index._data
+    elif data is None or (type(index) is ndarray and index.size >= settings.small):
+        return _select(self, index)
+    found = data[index]
+    if type(found) is not ndarray:
+        return found
+    base = found.base
+    if base is None or (base is not data and base is not data.base):
+        if found.size * settings.COSTLIEST < settings.small or data.dtype not in KERNEL_DTYPES:
+            return untracked(found)
+        return bridge.adopt_if_plain(found, self.device)
+    view = new(NDArray)
+    view._data, view._node, base = found, self._node, self._base
+    view._base = self if base is None else base
+    return view
+
+
+def _select(self: NDArray, index: Any) -> Any:
+    device = self.device
+    if type(index) in (NDArray, ndarray) and index.device == device and self.dtype in KERNEL_DTYPES:
+        index = untracked(index) if type(index) is ndarray else index
+        if index.size >= max(settings.small, 1) and index.ndim:
+            if index.dtype == bool and index.shape == self.shape:
+                return adopt(device.compress(buffer_of(self), buffer_of(index)), device)
+            if index.dtype.kind in "iu" and index.dtype.isnative and self.ndim == 1:
+                return gather(self, index)
+    if not _is_basic(index):
+        return bridge.call(ndarray.__getitem__, (self, index), {})
+    buffer = buffer_of(self)
+    return __getitem__(self, index) if device.is_host else view_of(self, buffer[index])
+
+
+def gather(table: NDArray, index: NDArray) -> NDArray:
+    """`table[index]` for a 1-d table, fused into whatever reads it."""
+    length = len(table)
+    for extreme in reductions.extremes(index):
+        if not -length <= extreme < length:
+            if index.dtype == np.uint64:  # NumPy wraps these round
+                return bridge.call(ndarray.__getitem__, (table, index), {})
+            raise IndexError(f"index {extreme} is out of bounds for axis 0 with size {length}")
+    buffer_of(table)
+    source, places = node_of(table), node_of(index)
+    args = source, places, length, source.layout.strides[0]
+    return owner_of(defer(_gathering(source.layout.dtype, places.layout), args))
+
+
+@lru_cache(REMEMBERED)
+def _gathering(dtype: np.dtype, index: Layout) -> Step:
+    layout = dense_layout(index.shape, dtype, index.order, index.device)
+    return Step(TAKE, (dtype, INDEX, INDEX, INDEX), dtype, layout)
+
+
+@method
+def __setitem__(self: NDArray, index: Any, value: Any) -> None:
+    data, node = self._data, self._node
+    if data is not None and (node is None or not node.storage.readers):
+        if type(index) is NDArray:
+            if index._data is None or index._data.size >= settings.small:
+                return _assign(self, index, value)
+            index = index._data
+        if type(value) is not NDArray:
+            data[index] = value
+            return None
+        if value._data is not None and value._data.size < settings.small:
+            data[index] = value._data
+            return None
+    return _assign(self, index, value)
+
+
+def _assign(self: NDArray, index: Any, value: Any) -> None:
+    if self.dtype in KERNEL_DTYPES:
+        if type(index) is NDArray and index.dtype == bool and index.shape == self.shape:
+            if type(value) in SCALARS:
+                element = self.dtype.type(as_element(value, self.dtype))
+                if assign_where(self, index, element):
+                    return
+        elif _is_basic(index):
+            whole = index is ... or (self.ndim and type(index) is slice and index == slice(None))
+            part = self if whole else self[index]
+            if type(part) is NDArray and assign(part, value):
+                return
+    if self.device.is_host:
+        value = (
+            buffer_of(value)
+            if type(value) is NDArray and value.device.is_host and self.dtype != object
+            else value
+        )
+        writable(self)[buffer_of(index) if type(index) is NDArray else index] = value
+    else:
+        bridge.call(ndarray.__setitem__, (self, index, value), {})
+
+
+@method
+def __delitem__(self: NDArray, index: Any) -> None:
+    raise ValueError("cannot delete array elements")

@@ -1,0 +1,267 @@
+"""The array class, and the three states that an array can be in.
+
+    state      `_data`                  `_node`
+    untracked  a NumPy array            None: it is small, or others may write to it
+    stored     its buffer, on the CPU   a node of the same storage
+    pending    None                     the node that will hold it
+
+Only tracked memory can have readers that wait. An operation copies a small untracked operand, and
+runs at once on a large one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import ref
+
+import numpy as np
+
+from ndx import settings
+from ndx.engine.device import Buffer, Device
+from ndx.engine.evaluation import evaluate, flush
+from ndx.engine.graph import Node, pin, pin_for_good, stored
+from ndx.kernels.device import CPU
+
+F = TypeVar("F", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    Base = np.ndarray[Any, Any]  # editors then know every method, as those of NumPy's class
+else:
+    Base = object
+
+
+class ArrayType(type):
+    """Lets `nd.ndarray` stand wherever a program wrote `np.ndarray`."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict, **options: Any) -> Any:
+        if not any(isinstance(base, ArrayType) for base in bases):
+            return super().__new__(cls, name, bases, namespace)
+        # A user's subclass relies on NumPy's view casting and `__array_finalize__`.
+        bases = tuple(np.ndarray if isinstance(base, ArrayType) else base for base in bases)
+        return type(name, bases, namespace, **options)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, np.ndarray)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return subclass is cls or issubclass(subclass, np.ndarray)
+
+
+class NDArray(Base, metaclass=ArrayType):
+    """An n-dimensional array with the methods and the answers of `numpy.ndarray`.
+
+    Operations on a large one are recorded, and run fused into kernels when a value is needed.
+    """
+
+    __slots__ = ("__weakref__", "_base", "_data", "_node")
+    __module__ = "ndx"
+    __hash__ = None  # type: ignore[assignment]
+
+    _data: Any
+    _node: Any
+    _base: NDArray | None  # the array whose memory this is a view of
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls is not NDArray:
+            return np.ndarray.__new__(cls, *args, **kwargs)
+        from ndx.arrays.bridge import call
+
+        return call(np.ndarray, args, kwargs)
+
+    # pandas takes any other mask for a list of labels, and silently picks the wrong rows.
+    __class__ = property(lambda self: np.ndarray)  # type: ignore[assignment]
+    __class_getitem__ = np.ndarray.__class_getitem__  # type: ignore[assignment]
+
+    @property
+    def shape(self) -> Any:
+        """The size of each axis."""
+        data = self._data
+        return self._node.layout.shape if data is None else data.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        reinterpret(self, "shape", shape)
+
+    @property
+    def dtype(self) -> Any:
+        """The type of the elements."""
+        data = self._data
+        return self._node.layout.dtype if data is None else data.dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        reinterpret(self, "dtype", dtype)
+
+    @property
+    def strides(self) -> Any:
+        """The bytes from one element to the next, along each axis."""
+        data = self._data
+        return self._node.layout.strides if data is None else data.strides
+
+    @strides.setter
+    def strides(self, strides: Any) -> None:
+        reinterpret(self, "strides", strides)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        data = self._data
+        return self._node.layout.size if data is None else data.size
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        data = self._data
+        return len(self._node.layout.shape) if data is None else data.ndim
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all elements."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def device(self) -> Any:
+        """Where the elements are: "cpu", or "cuda:0" and so on."""
+        return self._node.layout.device if self._data is None else CPU
+
+    def __len__(self) -> int:
+        data = self._data
+        if data is not None:
+            return len(data)
+        if shape := self._node.layout.shape:
+            return shape[0]
+        raise TypeError("len() of unsized object")
+
+
+new = object.__new__
+
+
+def method(function: F) -> F:
+    """Make the function a method of NDArray too."""
+    setattr(NDArray, function.__name__, function)
+    return function
+
+
+def untracked(data: np.ndarray) -> NDArray:
+    array = new(NDArray)
+    array._data = data
+    array._node = array._base = None
+    return array
+
+
+def owner_of(node: Node) -> NDArray:
+    """The user's array for a node with a storage of its own."""
+    array = new(NDArray)
+    array._data = array._base = None
+    array._node = node
+    node.storage.owner = ref(array)
+    return array
+
+
+def adopt(buffer: Buffer, device: Device) -> NDArray:
+    """An array for a gapless buffer that nobody else can reach."""
+    if not device.is_host:
+        return owner_of(stored(buffer, device))
+    if buffer.size * settings.COSTLIEST < settings.small:
+        return untracked(buffer)
+    array = owner_of(stored(buffer, device))
+    array._data = buffer
+    return array
+
+
+def borrow(buffer: Buffer, device: Device) -> NDArray:
+    """An array for memory that others may write to at any time."""
+    if device.is_host:
+        return untracked(buffer)
+    node = stored(buffer, device)
+    pin_for_good(node.storage)
+    return owner_of(node)
+
+
+def view_of(source: NDArray, buffer: Buffer) -> NDArray:
+    """An array for `buffer`, which lies in the memory of the stored `source`."""
+    array = new(NDArray)
+    base, node = source._base, source._node
+    array._base = source if base is None else base
+    if type(buffer) is np.ndarray:
+        array._data, array._node = buffer, node
+    else:
+        array._data, array._node = None, stored(buffer, node.layout.device, node.storage)
+    return array
+
+
+def buffer_of(array: NDArray) -> Buffer:
+    """The array's values, computed now if need be. Only read them, and do not keep them."""
+    data = array._data
+    if data is not None:
+        return data
+    node = array._node
+    if node.args is not None:
+        evaluate(node)
+    if node.layout.device.is_host:
+        array._data = node.buffer
+    return node.buffer
+
+
+def host_values(array: NDArray) -> np.ndarray:
+    """`buffer_of`, or a copy of it if it is on a GPU."""
+    data = array._data
+    return array._node.layout.device.to_host(buffer_of(array)) if data is None else data
+
+
+def writable(array: NDArray) -> Buffer:
+    """`buffer_of`, for a write that happens now."""
+    buffer = buffer_of(array)
+    if (node := array._node) is not None and node.storage.readers:
+        flush(node.storage)
+    return buffer
+
+
+def lend(array: NDArray) -> Buffer:
+    """`buffer_of`, for code that may keep it and write to it whenever it likes."""
+    buffer, node = buffer_of(array), array._node
+    if node is None:
+        return buffer
+    held = pin(node.storage)
+    if node.storage.readers:
+        flush(node.storage)
+    return node.layout.device.lend(buffer, held)
+
+
+def expose(array: NDArray) -> Buffer:
+    """`lend`, for code that takes only the address, so that its hold cannot be watched."""
+    if array._node is not None:
+        pin_for_good(array._node.storage)
+    return writable(array)
+
+
+def node_of(array: NDArray) -> Node:
+    """The node that an operation records as its operand."""
+    node, data = array._node, array._data
+    if node is None:
+        return snapshot(data)
+    if data is not None and node.buffer is not data:
+        node = array._node = stored(data, CPU, node.storage)
+    return node
+
+
+def snapshot(data: np.ndarray) -> Node:
+    """A node for an untracked buffer: a private copy if it is small, or else an exposed one."""
+    if data.size < settings.small and (data.flags.forc or data.ndim == 1):
+        return stored(data.copy("K"), CPU)
+    node = stored(data, CPU)
+    pin_for_good(node.storage)
+    return node
+
+
+def reinterpret(array: NDArray, attribute: str, value: Any) -> None:
+    """Set an attribute that changes how the same memory is read."""
+    buffer = (buffer_of(array) if attribute == "shape" else expose(array)).view()
+    setattr(buffer, attribute, value)
+    same = view_of(array, buffer)
+    array._data, array._node = same._data, same._node

@@ -1,0 +1,285 @@
+"""Ufunc objects, and NumPy's protocols for handing its calls to ndx."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ndx import settings
+from ndx.arrays import bridge, reductions
+from ndx.arrays.bridge import IMPLEMENTATIONS, is_duck_array
+from ndx.arrays.dispatch import SCALARS, apply, weight_of
+from ndx.arrays.ndarray import NDArray, method, new, untracked
+from ndx.arrays.writes import apply_into, assign_where, broadcasts_to
+from ndx.ops import KERNEL_DTYPES, UFUNCS
+from ndx.ops.structural import WHERE
+
+ndarray = np.ndarray
+_POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}  # as NumPy's own loop
+
+
+class Ufunc:
+    """One of NumPy's ufuncs, run as a fused kernel on large arrays. It equals NumPy's."""
+
+    def __init__(self, function: np.ufunc) -> None:
+        self._function = function
+        self._weight = weight_of(function)
+        self._arity = function.nin if function.nout == 1 and function.signature is None else 0
+        self.__name__ = self.__qualname__ = function.__name__
+        self.__doc__ = function.__doc__
+
+    __class__ = property(lambda self: np.ufunc)  # type: ignore[assignment]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_function"), name)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._function)
+
+    def __repr__(self) -> str:
+        return repr(self._function)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ufunc_for, (self._function,)
+
+    def __call__(self, /, *args: Any, **options: Any) -> Any:
+        function = self._function
+        if options or len(args) != self._arity:
+            return call(function, args, options)
+        if len(args) == 1:
+            x = args[0]
+            if type(x) is NDArray:
+                data = x._data
+                if data is not None and data.size * self._weight < settings.small and data.ndim:
+                    result = new(NDArray)
+                    result._data = function(data)
+                    result._node = result._base = None
+                    return result
+            elif type(x) in SCALARS:
+                return function(x)
+        elif len(args) == 2:
+            return binary(function, self._weight, args[0], args[1])
+        return elementwise(function, args)
+
+    def reduce(self, array: Any, /, *args: Any, **options: Any) -> Any:
+        """Reduce along an axis, as `numpy.ufunc.reduce`."""
+        return call_method(self._function, "reduce", (array, *args), options)
+
+    def accumulate(self, array: Any, /, *args: Any, **options: Any) -> Any:
+        """Keep each partial result of `reduce`, as `numpy.ufunc.accumulate`."""
+        return call_method(self._function, "accumulate", (array, *args), options)
+
+    def reduceat(self, array: Any, /, *args: Any, **options: Any) -> Any:
+        """Reduce slices of an axis, as `numpy.ufunc.reduceat`."""
+        return call_method(self._function, "reduceat", (array, *args), options)
+
+    def outer(self, *args: Any, **options: Any) -> Any:
+        """Apply to every pair of elements, as `numpy.ufunc.outer`."""
+        return call_method(self._function, "outer", args, options)
+
+    def at(self, *args: Any, **options: Any) -> Any:
+        """Apply in place, once for each time an index occurs, as `numpy.ufunc.at`."""
+        return call_method(self._function, "at", args, options)
+
+
+@cache
+def ufunc_for(function: np.ufunc) -> Ufunc:
+    return Ufunc(function)
+
+
+def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
+    """`function(x, y)`, with a short way for small arrays and scalars."""
+    a = x._data if type(x) is NDArray else x
+    b = y._data if type(y) is NDArray else y
+    if type(a) is ndarray:
+        if type(b) is ndarray:
+            size = a.size if a.shape == b.shape else a.size * b.size
+        else:
+            size = a.size if type(b) in SCALARS else settings.small
+    elif type(a) not in SCALARS:
+        size = settings.small
+    elif type(b) in SCALARS:
+        return function(a, b)
+    else:
+        size = b.size if type(b) is ndarray else settings.small
+    if size * weight < settings.small:
+        try:
+            result = function(a, b)
+        except ValueError:
+            pass  # the long way explains it
+        else:
+            return untracked(result) if type(result) is ndarray else _keep_zero_d(result, (x, y))
+    return elementwise(function, (x, y))
+
+
+def elementwise(function: np.ufunc, operands: Sequence[Any]) -> Any:
+    """`function(*operands)`, the long way."""
+    result = _power(operands) if function is np.power else apply(function, operands)
+    return in_numpy(function, "__call__", operands, {}) if result is None else result
+
+
+def _power(operands: Sequence[Any]) -> Any:
+    base, exponent = operands
+    if type(exponent) in (int, float) and type(base) is NDArray:
+        kind = base.dtype.kind
+        if exponent in _POWERS and (
+            kind == "f" or (kind in "iu" and type(exponent) is int and exponent > 0)
+        ):
+            return apply(_POWERS[exponent], (base,))
+    result = apply(np.power, operands)
+    return None if result is None or _fails(np.power, operands, result.dtype) else result
+
+
+def _fails(function: np.ufunc, operands: Sequence[Any], dtype: np.dtype) -> bool:
+    """Whether the values make NumPy raise, as only negative powers of integers do."""
+    if function is not np.power or dtype.kind != "i":
+        return False
+    return bool(reductions.any(binary(np.less, 1, operands[1], 0)))
+
+
+@bridge.implements(np.where)
+def where(condition: Any, /, *choices: Any) -> Any:
+    operands = condition, *choices
+    result = apply(WHERE, operands) if len(choices) == 2 and not are_small(operands) else None
+    return bridge.delegate(np.where, operands, {}) if result is None else result
+
+
+def are_small(operands: Sequence[Any]) -> bool:
+    """A quick test that the operands are stored, and that what they broadcast to is small."""
+    shape, size = None, 1
+    for operand in operands:
+        if type(operand) is NDArray:
+            data = operand._data
+            if data is None:
+                return False
+            if data.shape != shape:
+                shape, size = data.shape, size * data.size
+        elif type(operand) not in SCALARS:
+            return False
+    return size < settings.small
+
+
+def call(function: np.ufunc, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    """A ufunc's call with any of its arguments."""
+    result = None
+    if function in UFUNCS and function.nin <= len(args) <= function.nargs:
+        operands, rest = args[: function.nin], dict(options)
+        if len(args) == function.nin or "out" not in rest:
+            outputs = args[function.nin :] or rest.pop("out", None)
+            result = _with_options(function, operands, outputs, **rest)
+    return in_numpy(function, "__call__", args, options) if result is None else result
+
+
+def _with_options(
+    function: np.ufunc,
+    operands: Sequence[Any],
+    out: Any,
+    /,
+    where: Any = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+    order: Any = "K",
+    subok: Any = True,
+    **others: Any,
+) -> Any:
+    if type(out) is tuple and len(out) == function.nout == 1:
+        (out,) = out
+    known = order in ("K", "C", "F") and type(casting) is str and type(subok) is bool
+    if others or not known or (isinstance(dtype, type) and issubclass(dtype, np.dtype)):
+        return None
+    dtype = None if dtype is None else np.dtype(dtype)
+    if out is None and where is True:
+        if function is np.power and (dtype, casting, order) == (None, "same_kind", "K"):
+            return _power(operands)
+        result = apply(function, operands, dtype, casting, order)
+        failed = type(result) is NDArray and _fails(function, operands, result.dtype)
+        return None if failed else result
+    if type(out) not in (NDArray, ndarray) or function.nout > 1:
+        return None
+    target = out if type(out) is NDArray else untracked(out)
+    if where is True and function is not np.power:
+        return out if apply_into(target, function, operands, dtype, casting) else None
+    if where is not True and not (type(where) in (NDArray, ndarray) and where.dtype == bool):
+        return None
+    result = _with_options(function, operands, None, dtype=dtype, casting=casting)
+    if result is None or not np.can_cast(result.dtype, out.dtype, casting):
+        return None
+    if out.dtype not in KERNEL_DTYPES or not broadcasts_to(result.shape, out.shape):
+        return None
+    if result.dtype != out.dtype:
+        result = result.astype(out.dtype)
+    return out if assign_where(target, where, result) else None
+
+
+def call_method(function: np.ufunc, name: str, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    if name == "__call__":
+        if options or len(args) != function.nin:
+            return call(function, args, options)
+        return (
+            ufunc_for(function)(*args) if function in UFUNCS else in_numpy(function, name, args, {})
+        )
+    result = None
+    if name in ("reduce", "accumulate") and type(args[0]) in (NDArray, ndarray):
+        result = reductions.with_ufunc(function, name, args, options)
+    elif name == "outer" and function in UFUNCS and function.nin == len(args) == 2:
+        x, y = args
+        if {type(x), type(y)} <= {NDArray, ndarray} and x.ndim:
+            return call(function, (x[(...,) + (None,) * y.ndim], y), options)
+    return in_numpy(function, name, args, options) if result is None else result
+
+
+def in_numpy(function: np.ufunc, name: str, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    """Make the call in NumPy or CuPy, unless another library's array takes it over."""
+    callee = function if name == "__call__" else getattr(function, name)
+    out = options.get("out")
+    everything = (*args, *out) if type(out) is tuple else (*args, out)
+    if any(is_duck_array(value, "__array_ufunc__") for value in everything):
+        return callee(*args, **options)
+    result = bridge.call(callee, args, options)
+    if type(result) is NDArray:
+        # A NumPy array that was given as `out` is returned as it is.
+        return next((value for value in everything if value is result._data is not None), result)
+    return _keep_zero_d(result, args) if name == "__call__" and not function.signature else result
+
+
+def _keep_zero_d(result: Any, operands: Sequence[Any]) -> Any:
+    """An elementwise result of 0-d NDArrays is one too, as the array API standard has it."""
+    if isinstance(result, np.generic) and NDArray in map(type, operands):
+        return untracked(np.asarray(result))
+    return result
+
+
+@method
+def __array_ufunc__(
+    self: NDArray, function: np.ufunc, name: str, /, *args: Any, **options: Any
+) -> Any:
+    everything = (*args, *options.get("out", ()))
+    ducks = [value for value in everything if is_duck_array(value, "__array_ufunc__")]
+    if not ducks:
+        return call_method(function, name, args, options)
+    for duck in ducks:
+        result = type(duck).__array_ufunc__(duck, function, name, *args, **options)
+        if result is not NotImplemented:
+            return result
+    return bridge.call(getattr(function, name), args, options)  # they may know NumPy's arrays
+
+
+@method
+def __array_function__(
+    self: NDArray, function: Any, types: Sequence[type], args: Sequence[Any], kwargs: dict[str, Any]
+) -> Any:
+    if any(kind is not NDArray and not issubclass(kind, ndarray) for kind in types):
+        return NotImplemented
+    implementation = IMPLEMENTATIONS.get(function)
+    return (
+        implementation(*args, **kwargs) if implementation else bridge.call(function, args, kwargs)
+    )

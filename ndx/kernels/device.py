@@ -1,0 +1,84 @@
+"""The CPU: NumPy's memory and libraries, and ndx's kernels on all cores."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ndx.engine.device import Device, Launch
+from ndx.engine.graph import Layout
+from ndx.engine.program import Stage
+from ndx.kernels.pool import MEMORY, POOL
+from ndx.numpy_internals import address_of
+
+
+class Holder(np.ndarray):
+    """The base of an exported array, and so of all that is made from it."""
+
+    __slots__ = ("pin",)
+    pin: object
+
+
+class Host(Device):
+    xp = np
+    array_type = np.ndarray
+    is_host = True
+
+    @cached_property
+    def _description(self) -> str:
+        path = Path("/proc/cpuinfo")
+        return path.read_text() if path.exists() else ""
+
+    @property
+    def name(self) -> str:
+        model = re.search(r"model name\s*: (.*)", self._description)
+        return model[1] if model else platform.processor() or platform.machine()
+
+    @cached_property
+    def memory(self) -> int:
+        return MEMORY
+
+    def allocate(self, layout: Layout) -> tuple[np.ndarray, int]:
+        return POOL.allocate(layout)
+
+    def release_memory(self) -> None:
+        POOL.release()
+
+    def address(self, buffer: np.ndarray) -> int:
+        return address_of(buffer)
+
+    def owns_memory(self, buffer: np.ndarray) -> bool:
+        return buffer.flags.owndata
+
+    def lend(self, buffer: np.ndarray, pin: object) -> np.ndarray:
+        # NumPy would skip a lone holder, whose base has the type of the array made from it.
+        holder = buffer.view(Holder).view(Holder)
+        holder.pin = pin
+        return holder.view(np.ndarray)
+
+    def prepare(self, stages: Sequence[Stage]) -> Launch:
+        from ndx.kernels.launch import Launcher
+
+        return Launcher(stages).run
+
+    def source(self, stage: Stage) -> str:
+        from ndx.kernels import compiler, plan
+
+        return compiler.source(plan.plan(stage).kernel)
+
+    def from_host(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def to_host(self, buffer: np.ndarray) -> np.ndarray:
+        return buffer
+
+    def synchronize(self) -> None:
+        """A kernel on the CPU has finished when its launch returns."""
+
+
+CPU = Host("cpu")

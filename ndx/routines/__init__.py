@@ -1,0 +1,1 @@
+"""The NumPy namespace, by topic."""
