@@ -3,6 +3,8 @@ import pytest
 import ndx as nd
 from ndx import settings
 
+pytest_plugins = ["tests.gpu.plugin"]
+
 
 @pytest.fixture
 def compiled(monkeypatch):
@@ -11,8 +13,10 @@ def compiled(monkeypatch):
     monkeypatch.setattr(settings, "small", 0)
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.thorough)])
 def device(request):
-    """Makes each device the default one in turn."""
+    """Makes each device the default one in turn. The GPU's turn comes only with `--gpu`."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
     with nd.default_device(request.param) as chosen:
         yield chosen

@@ -31,19 +31,22 @@ class StageLauncher:
             formats += f"{scalar_word(dtype).char}0q" * parts  # "0q" pads to a word
         self.pack = struct.Struct(formats).pack
         self.as_words = struct.Struct(f"{len(self.scalars)}q").unpack
-        self.plans: dict[tuple[int, ...], tuple[list[tuple[Any, Run]], int]] = {}
+        self.plans: dict[tuple[int, ...], list[tuple[Any, Run]]] = {}
+
+    def planned(self, addresses: list[int]) -> list[tuple[Any, Run]]:
+        """The loaded kernels and their launches, for operands at these addresses."""
+        misalignments = tuple([address % ACCESS for address in addresses])
+        if misalignments not in self.plans:
+            runs = plan(self.stage, misalignments)
+            self.plans[misalignments] = [(function_for(self.gpu, run.kernel), run) for run in runs]
+        return self.plans[misalignments]
 
     def __call__(self, addresses: list[int], scalars: list[Any]) -> None:
         words = [addresses[buffer] for buffer in self.buffers]
-        misalignments = tuple([address % ACCESS for address in words])
-        if misalignments not in self.plans:
-            runs = plan(self.stage, misalignments)
-            loaded = [(function_for(self.gpu, run.kernel), run) for run in runs]
-            self.plans[misalignments] = loaded, runs[0].scratch_bytes
-        loaded, scratch_bytes = self.plans[misalignments]
+        loaded = self.planned(words)
         words += self.as_words(self.pack(*[scalars[place] for place in self.scalars]))
         # The pool reuses a block only on the stream that had it, so it may go back at once.
-        scratch = self.gpu.xp.cuda.alloc(scratch_bytes) if scratch_bytes else None
+        scratch = self.gpu.xp.cuda.alloc(loaded[0][1].scratch_bytes) if len(loaded) > 1 else None
         words.append(0 if scratch is None else scratch.ptr)
         for function, run in loaded:
             function(run.grid, run.block, (*run.extents, *words, *run.numbers))

@@ -76,8 +76,8 @@ class Run(NamedTuple):
 
     @property
     def scratch_bytes(self) -> int:
-        states = self.extents[0] * self.grid[1] * len(self.kernel.program.reductions)
-        return states * STATE_BYTES if self.kernel.split else 0
+        """Room for the partial states, if the kernel is split."""
+        return self.extents[0] * self.grid[1] * len(self.kernel.program.reductions) * STATE_BYTES
 
 
 def reads(program: Program, *kinds: str) -> list[tuple[int, np.dtype]]:

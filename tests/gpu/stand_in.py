@@ -10,6 +10,7 @@ import ast
 import inspect
 import re
 import threading
+import time
 import weakref
 from contextlib import suppress
 from functools import cache, partial
@@ -19,10 +20,12 @@ import cupy as real
 import numpy as np
 from cuda.pathfinder import DynamicLibNotFoundError
 
+from ndx.cuda import compiler, device
 from tests.gpu import ptx
 from tests.gpu.machine import POISON
 
 MEMORY = 16 << 30
+HUGE = 1 << 30  # bytes from which pages stay untouched, and so cost nothing
 CUDA = 2  # DLPack's number for the kind of device
 PTX_FOLLOWS = b"\0PTX:"  # in an image, after the cubin
 TAKE_HOST_DATA = {"array", "asarray", "asanyarray", "full", "full_like", "pad", "ix_"}
@@ -60,7 +63,9 @@ class PooledMemory:
         used = sum(memory.size for memory in list(allocations.values()))
         if used + size > pool.limit:
             raise real.cuda.memory.OutOfMemoryError(size, used, pool.limit)
-        self.bytes = np.full(size + 512, POISON, np.uint8)
+        self.bytes = np.zeros(size + 512, np.uint8)
+        if size < HUGE:
+            self.bytes[:] = POISON
         self.ptr = -(-self.bytes.ctypes.data // 512) * 512 if size else 0
         self.size, self.device_id = size, state.number
         allocations[self.ptr] = self
@@ -331,10 +336,6 @@ class Mirror:
         return Mirror(original, namesake)
 
     def __call__(self, *args, **kwargs):
-        owner = getattr(self._original, "__self__", None)
-        if isinstance(owner, real.ufunc) and owner not in (real.add, real.multiply):
-            if self._original.__name__ in ("reduce", "accumulate", "reduceat"):
-                raise NotImplementedError(f"`{owner.name}` is not supported yet")
         result = call(self._original, self._namesake, *args, **kwargs)
         if isinstance(result, np.random.Generator | np.random.RandomState):
             return Mirror(getattr(real.random, type(result).__name__), result)
@@ -342,7 +343,16 @@ class Mirror:
 
 
 def properties(number):
-    return {"name": b"PTX on the CPU", "totalGlobalMem": MEMORY, "major": 9, "minor": 0}
+    major = (9, 12)[number]  # NVVM has a newer code generator for the second
+    return {"name": b"PTX on the CPU", "totalGlobalMem": MEMORY, "major": major, "minor": 0}
+
+
+class Event:
+    def record(self):
+        self.seconds = time.perf_counter()
+
+    def synchronize(self):
+        pass
 
 
 runtime = SimpleNamespace(
@@ -353,7 +363,8 @@ runtime = SimpleNamespace(
 cuda = SimpleNamespace(
     runtime=runtime,
     memory=SimpleNamespace(PooledMemory=PooledMemory),
-    **{each.__name__: each for each in (Device, Module, UnownedMemory, MemoryPointer, alloc)},
+    get_elapsed_time=lambda start, stop: 1e3 * (stop.seconds - start.seconds),
+    **{each.__name__: each for each in (Device, Event, Module, UnownedMemory, MemoryPointer, alloc)},
 )
 cupy = Mirror(
     real,
@@ -364,3 +375,11 @@ cupy = Mirror(
     from_dlpack=from_dlpack,
     get_default_memory_pool=lambda: pool,
 )
+
+
+def install(patch):
+    """Take CuPy's place. Kernels are still assembled, and carry their PTX along for the machine."""
+    assemble = compiler.assemble
+    patch.setattr(compiler, "assemble", lambda text, cc: assemble(text, cc) + PTX_FOLLOWS + text.encode())
+    patch.setattr(device, "import_cupy", lambda: cupy)
+    device.gpus.cache_clear()
