@@ -5,7 +5,6 @@
 The reference is the C library in long double, which needs at least 64 bits of precision.
 """
 
-
 import numpy as np
 
 REAL, COMPLEX = (np.float16, np.float32, np.float64), (np.complex64, np.complex128)

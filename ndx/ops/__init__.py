@@ -4,6 +4,8 @@ from ndx.ops import (  # noqa: F401
     arithmetic,
     bitwise,
     comparison,
+    complex_exponentials,
+    complex_roots,
     division,
     exponential,
     logarithm,

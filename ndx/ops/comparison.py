@@ -126,12 +126,12 @@ def fmin(x: N, y: N) -> N:
 
 @elementwise(numpy_internals.clip, cost=2)
 def clip(x: N, low: N, high: N) -> N:
-    # As in NumPy's loop for scalar bounds, a zero that ties with a bound keeps its sign.
-    raised = select(isnan(x) | _reaches(x, low), x, low)
-    return select(isnan(raised) | _reaches(high, raised), raised, high)
+    raised = select(isnan(x) | _stays(x, low), x, low)
+    return select(isnan(raised) | _stays(high, raised), raised, high)
 
 
-def _reaches(x: N, y: N) -> Value:
-    if isinstance(x, Complex):  # unlike `greater_equal`, blind to a NaN that it does not need
-        return select(x.real == y.real, x.imag >= y.imag, x.real > y.real)
+def _stays(x: N, y: N) -> Value:
+    """`x >= y`. As in NumPy's loop for scalar bounds, a real zero that ties keeps its sign."""
+    if isinstance(x, Complex):  # unlike `greater`, blind to a NaN that it does not need
+        return select(x.real == y.real, x.imag > y.imag, x.real > y.real)
     return x >= y

@@ -5,6 +5,7 @@ With `x = m * 2**k`, `f = m - 1` and `s = f / (m + 1)`, `log(m) = 2 atanh(s)`: a
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +25,12 @@ from ndx.ops.operation import elementwise
 from ndx.ops.value import Value, fma, primitive, rarely, select
 
 
-def _series(m: Value) -> tuple[Value, Value, Value]:
-    """`f`, `s` and `t` such that `log(m) = f + s * t`, where `f` is exact and `s * t` small."""
-    f = m - 1
-    s = f / (m + 1)
-    z = s * s
-    return f, s, fma(z, polynomial(LOG, z), -f)
+class Base(NamedTuple):
+    log_of_e: Table
+    log_of_2: Table | None  # None for 1
+
+
+BINARY, DECIMAL = Base(LOG2_E, None), Base(LOG10_E, LOG10_2)
 
 
 def _with_special_values(x: Value, result: Value) -> Value:
@@ -40,14 +41,26 @@ def _with_special_values(x: Value, result: Value) -> Value:
     return rarely(is_irregular(x), special, result)
 
 
-def log_plus(x: Value, small: Value | None = None, doublings: Value | None = None) -> Value:
-    """`log(x * 2**doublings) + small`. The log of `x + error` is that of `x` plus `error / x`."""
+def log_plus(
+    x: Value, growth: Value | None = None, doublings: Value | None = None, base: Base | None = None
+) -> Value:
+    """The logarithm of `x * (1 + growth) * 2**doublings`, for a `growth` of a rounding error."""
     m, k = split(x)
     k = k if doublings is None else k + doublings
-    f, s, t = _series(m)
-    high, low = numbers(LN_2, x)
-    rest = k * low if small is None else fma(k, low, small)
-    return _with_special_values(x, fma(k, high, f + fma(s, t, rest)))
+    f = m - 1
+    s = f / (m + 1)
+    z = s * s
+    t = fma(z, polynomial(LOG, z), -f)  # log(m) = f + s * t, of which the larger term is exact
+    if base is None:
+        high, low = numbers(LN_2, x)
+        rest = k * low if growth is None else fma(k, low, growth)
+        return _with_special_values(x, fma(k, high, f + fma(s, t, rest)))
+    high, low = numbers(base.log_of_e, x)
+    rest = fma(s * high, t, f * low if growth is None else fma(growth, high, f * low))
+    if base.log_of_2:
+        whole, fraction = numbers(base.log_of_2, x)
+        k, rest = k * whole, fma(k, fraction, rest)
+    return _with_special_values(x, k + fma(f, high, rest))
 
 
 @elementwise(np.log, cost=22, inexact="f")
@@ -55,24 +68,14 @@ def log(x: Value) -> Value:
     return log_plus(x)
 
 
-def _in_base(x: Value, log_of_e: Table, log_of_2: Table | None) -> Value:
-    m, k = split(x)
-    f, s, t = _series(m)
-    high, low = numbers(log_of_e, x)
-    rest = fma(s * high, t, f * low)
-    if log_of_2:
-        k, rest = k * numbers(log_of_2, x)[0], fma(k, numbers(log_of_2, x)[1], rest)
-    return _with_special_values(x, k + fma(f, high, rest))
-
-
 @elementwise(np.log2, cost=24, inexact="f")
 def log2(x: Value) -> Value:
-    return _in_base(x, LOG2_E, None)
+    return log_plus(x, base=BINARY)
 
 
 @elementwise(np.log10, cost=26, inexact="f")
 def log10(x: Value) -> Value:
-    return _in_base(x, LOG10_E, LOG10_2)
+    return log_plus(x, base=DECIMAL)
 
 
 @elementwise(np.log1p, cost=30, inexact="f")

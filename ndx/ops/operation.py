@@ -55,15 +55,15 @@ def elementwise(
     return declare
 
 
-def complex_loops(ufunc: np.ufunc) -> Callable[[F], F]:
-    """Give a ufunc that is declared for real numbers its complex loops, in double precision."""
+def complex_loops(ufunc: np.ufunc, widen: bool = True) -> Callable[[F], F]:
+    """Add the complex loops to a declared ufunc. With `widen`, complex64 arrives as complex128."""
 
     def declare(function: F) -> F:
         (real,) = UFUNCS[ufunc]
 
         def by_kind(*operands: Number) -> Number:
             if isinstance(operands[0], Complex):
-                return function(*(cast(z, np.complex128) for z in operands))
+                return function(*(cast(z, np.complex128) if widen else z for z in operands))
             return real.function(*operands)
 
         UFUNCS[ufunc] = (replace(real, function=by_kind, inexact=real.inexact + "c"),)

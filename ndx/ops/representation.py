@@ -51,8 +51,13 @@ def frexp(x: Value) -> tuple[Value, Value]:
     return select(_has_exponent(x), copysign(m, x), x), select(_has_exponent(x), k, 0)
 
 
+def times_power_of_two(x: Value, n: Value) -> Value:
+    """`x * 2**n` for any `x` and a whole float `n`."""
+    m, k = floats.split(abs(x), start=0.5)
+    return select(_has_exponent(x), copysign(floats.scale(m, k + n), x), x)
+
+
 @elementwise(np.ldexp, cost=16)
 def ldexp(x: Value, n: Value) -> Value:
-    m, k = floats.split(abs(x), start=0.5)
     n = cast(at_least(at_most(n, BEYOND_ANY_EXPONENT), -BEYOND_ANY_EXPONENT), np.int32)
-    return select(_has_exponent(x), copysign(floats.scale(m, k + cast(n, x.dtype)), x), x)
+    return times_power_of_two(x, cast(n, x.dtype))
