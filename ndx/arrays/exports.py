@@ -1,6 +1,8 @@
 """The ways in which other code gets at an array's memory or its values."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,18 @@ import numpy as np
 from ndx.arrays.devices import resolve
 from ndx.arrays.ndarray import NDArray, adopt, buffer_of, expose, host_values, lend, method
 from ndx.ops import KERNEL_DTYPES
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+
+@method
+def __array_namespace__(self: NDArray, /, *, api_version: str | None = None) -> ModuleType:
+    if api_version is not None and api_version not in API_VERSIONS:
+        raise ValueError(
+            f"Version {api_version!r} of the Array API Standard is not supported: "
+            f"ndx has {', '.join(API_VERSIONS)}."
+        )
+    return import_module("ndx.array_api")
 
 
 @method
