@@ -234,3 +234,12 @@ def _overrides(kind: type, protocol: str) -> bool:
         and getattr(kind, protocol, None) is not None
         and not issubclass(kind, ndarray)
     )
+
+
+def bridged(function: Callable[..., Any]) -> Callable[..., Any]:
+    """ndx's form of a NumPy function that has no kernel."""
+
+    def cross(*args: Any, **kwargs: Any) -> Any:
+        return delegate(function, args, kwargs)
+
+    return cross
