@@ -246,7 +246,9 @@ def _derive(out: DtypeVar, function: Callable[..., Any], sources: Sequence[Dtype
 
 def is_array(value: Any) -> bool:
     """Whether it is a real array or a NumPy scalar, whose shape can be read without its values."""
-    return isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "shape")
+    if isinstance(value, (Spec, type)):
+        return False
+    return hasattr(value, "shape") and isinstance(getattr(value, "dtype", None), np.dtype)
 
 
 def is_traced(tree: Any) -> bool:

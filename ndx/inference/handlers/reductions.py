@@ -31,6 +31,7 @@ FIXED_DTYPES = {
     **dict.fromkeys((np.count_nonzero, *PARAMETERS["axis out"]), np.intp),
 }
 WITHOUT_IDENTITY = {np.ptp, *PARAMETERS["axis out keepdims initial where"], *PARAMETERS["axis out"]}
+AVERAGES = {np.mean, np.var, np.std, np.median}  # unlike sum, these give a scalar no axis 0
 
 _reduction_dtype = functools.lru_cache(maxsize=1024)(reduction_dtype)
 
@@ -68,6 +69,8 @@ def _reduce(
 @handles(*POSITIONAL)
 def reduce(step: Step, a: Any, *args: Any, **options: Any) -> Tracer:
     options.update(zip(POSITIONAL[step.function], args, strict=False))
+    if step.function in AVERAGES and type(options.get("axis")) is int:
+        options["axis"] = (options["axis"],)
     x = step.array(a)
     dtype = _dtype(step, x, options.pop("dtype", None))
     return _reduce(step, x, dtype, step.function in WITHOUT_IDENTITY, **options)

@@ -1,6 +1,7 @@
 """Slices, integer arrays and masks."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ..axes import normalize_axis
@@ -76,13 +77,18 @@ def getitem(out: ShapeVar, x: ShapeVar, index: Index) -> bool:
 
     if not find_ranks(out, (x, *arrays, *masks), result_ndim):
         return False
-    basic, fancy, position = _apply(x.shape, _spell_out(index, len(x.shape)), bool(arrays or masks))
+    index = _spell_out(index, len(x.shape))
+    basic, fancy, position = _apply(x.shape, index, bool(arrays or masks))
     try:
         block = broadcast_forward("index arrays", fancy)
     except ValueError as error:
         raise IndexError(str(error)) from None
     out.refine((*basic[:position], *block, *basic[position:]))
-    broadcast_backward(out.shape[position : position + len(block)], fancy)
+    picked = out.shape[position : position + len(block)]
+    broadcast_backward(picked, fancy)
+    for axis, item in zip(accumulate(map(_axes_taken, index), initial=0), index, strict=False):
+        if type(item) is ShapeVar:
+            _check_not_empty(x.shape[axis], (*picked, *basic))
     return False
 
 
@@ -141,12 +147,17 @@ def size_of_axis(x: ShapeVar, axis: int, size: Size) -> bool:
     return x.sizes is not None
 
 
-def take(out: ShapeVar, x: ShapeVar, indices: ShapeVar, axis: int) -> bool:
-    if ranked := find_ranks(out, (x, indices), lambda m, n: max(m, 1) - 1 + n):
+def _check_not_empty(size: Size, picked: Shape) -> None:
+    if size == 0 and all(type(each) is int and each > 0 for each in picked):
+        raise IndexError("every index is out of bounds for an axis of size 0")
+
+
+def take(out: ShapeVar, x: ShapeVar, indices: ShapeVar, axis: int) -> None:
+    if find_ranks(out, (x, indices), lambda m, n: max(m, 1) - 1 + n):
         shape = x.shape or (1,)
         axis = normalize_axis("take", axis, len(shape))
         out.refine(shape[:axis] + indices.shape + shape[axis + 1 :])
-    return ranked
+        _check_not_empty(shape[axis], shape[:axis] + indices.shape)
 
 
 def take_along_axis(out: ShapeVar, x: ShapeVar, indices: ShapeVar, axis: int) -> bool:
@@ -156,7 +167,9 @@ def take_along_axis(out: ShapeVar, x: ShapeVar, indices: ShapeVar, axis: int) ->
     axis = normalize_axis("take_along_axis", axis, ndim)
     shapes = [(*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape]
     out.refine(broadcast_forward("take_along_axis", shapes))
-    return broadcast_backward(out.shape, shapes)
+    broadcast_backward(out.shape, shapes)
+    _check_not_empty(x.shape[axis], out.shape)
+    return False
 
 
 def selected(count: ShapeVar, x: ShapeVar) -> None:

@@ -1,12 +1,14 @@
 """The layers of ndx.nn. The same rules check real arrays before a layer runs."""
 
 from collections.abc import Sequence
+from operator import index
 from typing import Any
 
 from ..axes import normalize_axes, normalize_axis
 from ..equations import equate
 from ..partial import Size
 from ..solver import ShapeVar
+from ..symbolic import Expression
 from .elementwise import same_shape
 from .ranks import find_ranks, share_rank
 
@@ -152,11 +154,13 @@ def cross_entropy(out: ShapeVar, logits: ShapeVar, labels: ShapeVar, reduced: bo
 
 def one_hot(out: ShapeVar, labels: ShapeVar, depth: Size) -> None:
     if find_ranks(out, (labels,), lambda ndim: ndim + 1):
-        out.refine((*labels.shape, depth))
+        out.refine((*labels.shape, depth if isinstance(depth, Expression) else index(depth)))
 
 
 def lstm(
-    outs: Sequence[ShapeVar],
+    sequence: ShapeVar,
+    last_h: ShapeVar,
+    last_c: ShapeVar,
     x: ShapeVar,
     w_ih: ShapeVar,
     w_hh: ShapeVar,
@@ -164,7 +168,6 @@ def lstm(
     h: ShapeVar | None,
     c: ShapeVar | None,
 ) -> None:
-    sequence, last_h, last_c = outs
     x.set_ndim(3, "x, as (time, batch, features),")
     w_hh.set_ndim(2, "w_hh")
     (time, batch, features), (rows, hidden) = x.shape, w_hh.shape
