@@ -40,7 +40,7 @@ POLYNOMIALS = {  # name: (what it is for, target, weight, interval, terms for ea
         "exp(r) = 1 + r + r**2 P(r)",
         lambda r: (mp.expm1(r) - r) / r**2,
         lambda r: r**2 / mp.expm1(r),
-        (-0.3467, 0.3467),
+        (-0.3476, 0.3476),  # a power picks its n from an estimate
         (5, 10),
     ),
     "EXP2": (

@@ -8,7 +8,7 @@ from ndx.ops import exponential
 from ndx.ops.arithmetic import divide
 from ndx.ops.comparison import equal, isfinite, isinf, isnan
 from ndx.ops.complex_roots import log, mirrored
-from ndx.ops.floats import at_least, at_most, copysign, exact_sum, scale_normal
+from ndx.ops.floats import at_least, at_most, copysign, exact_sum, two_to
 from ndx.ops.long import Long
 from ndx.ops.operation import complex_loops
 from ndx.ops.representation import times_power_of_two
@@ -28,7 +28,7 @@ def _exp_parts(x: Value) -> tuple[Long, Value]:
 
 def _scaled(x: Long, n: Value) -> Value:
     value = x.rounded()
-    usual = value * scale_normal(n.like(1), n)
+    usual = value * two_to(n)
     return rarely(~(abs(n) < 1000), lambda: times_power_of_two(value, n), usual)
 
 
@@ -53,7 +53,7 @@ def expm1(z: Complex) -> Complex:
     one = Long.exactly(x.like(1))
     versine = (sin * sin / (one + cos)).where(cos.head > 0, one - cos)
     e, n = _exp_parts(x)
-    less_one = Long.exactly(x).where(abs(x) < 2.0**-54, e.scaled(scale_normal(x.like(1), n)) - one)
+    less_one = Long.exactly(x).where(abs(x) < 2.0**-54, e.scaled(two_to(n)) - one)
     real = (less_one * cos - versine).rounded()
     far = _scaled(e * cos, n) - 1
     result = Complex(
@@ -67,7 +67,7 @@ def expm1(z: Complex) -> Complex:
 def _cosh_and_sinh(x: Value) -> tuple[Long, Long, Value]:
     """Both without a factor of `2**n`, and `n`."""
     e, n = _exp_parts(abs(x))
-    inverse = Long.exactly(scale_normal(x.like(1), -2 * at_most(n, 2 * ONE_SIDED))) / e
+    inverse = Long.exactly(two_to(-2 * at_most(n, 2 * ONE_SIDED))) / e
     tiny = abs(x) < 2.0**-27
     sinh = Long.exactly(x + x).where(tiny, (e - inverse).scaled(copysign(1, x)))
     return e + inverse, sinh, n - 1
@@ -96,7 +96,7 @@ def sinh(z: Complex) -> Complex:
 def tanh(z: Complex) -> Complex:
     x, y = z.real, z.imag
     (even, odd, n), (cos, sin) = _cosh_and_sinh(x), long_cos_and_sin(y)
-    shrunk = cos.scaled(scale_normal(x.like(1), -at_most(n, 2 * ONE_SIDED)))
+    shrunk = cos.scaled(two_to(-at_most(n, 2 * ONE_SIDED)))
     divisor = odd * odd + shrunk * shrunk
     real = select(x == 0, x, select(isinf(x), copysign(1, x), (odd * even / divisor).rounded()))
     imag = _scaled(sin * cos / divisor, -2 * n)

@@ -32,7 +32,7 @@ def absolute(z: Complex) -> Value:
     return hypot(z.real, z.imag)
 
 
-@complex_loops(np.sign)
+@complex_loops(np.sign, widen=False)
 def sign(z: Complex) -> Complex:
     size = absolute(z)
     result = Complex(z.real / size, z.imag / size)

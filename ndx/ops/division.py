@@ -71,19 +71,20 @@ def _fits(x: Value) -> Value:
 
 def _of_small_integers(x: Value, y: Value) -> tuple[Value, Value]:
     a, b = (to_float(cast(n, np.int32 if n.dtype.itemsize < 4 else np.int64)) for n in (x, y))
-    quotient, _ = rounded_product(a, 1 / b)  # the floor, or one more
-    rest = fma(-quotient, b, a)
-    over = rest * b < 0
-    quotient, rest = select(over, quotient - 1, quotient), select(over, rest + b, rest)
-    return cast(to_integer(quotient), x.dtype), cast(to_integer(rest), x.dtype)
+    reciprocal = 1 / b
+    # Half a step keeps the quotient clear of whole numbers; less 1/2, it rounds to its floor.
+    near = fma(a, reciprocal, fma(abs(reciprocal), 0.5, -0.5))
+    rest = fma(-rounded_product(near, 1)[0], b, a)
+    return cast(to_integer(near), x.dtype), cast(to_integer(rest), x.dtype)
 
 
 def _of_large_integers(x: Value, y: Value) -> tuple[Value, Value]:
     """Long division of the magnitudes, in two digits that are never guessed too high."""
     rest, divisor = unsigned(abs(x)), unsigned(abs(y))
     quotient, reciprocal = rest.like(0), (1 - 2.0**-50) / cast(divisor, np.float64)
-    for _ in range(2):
-        digit = cast(cast(rest, np.float64) * reciprocal, np.uint64)
+    for place in (16, 0):
+        guess = primitive("floor", cast(rest, np.float64) * (reciprocal * 2.0**-place))
+        digit = unsigned(to_integer(guess)) << place
         quotient, rest = quotient + digit, rest - digit * divisor
     short = rest >= divisor
     quotient = cast(select(short, quotient + 1, quotient), x.dtype)

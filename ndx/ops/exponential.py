@@ -11,22 +11,18 @@ from ndx.ops.floats import (
     at_most,
     copysign,
     fraction_bits,
+    nearest_exponent,
     numbers,
     polynomial,
-    rounded_product,
     scale,
-    scale_normal,
+    two_to,
 )
 from ndx.ops.operation import elementwise
-from ndx.ops.value import Value, fma, primitive, select
+from ndx.ops.value import Value, fma, select
 
 
-def _reduce(x: Value) -> tuple[Value, Value]:
-    """`exp(r)` and `n`."""
-    n, _ = rounded_product(x, 1 / math.log(2))
-    high, low = numbers(LN_2, x)
-    r = fma(n, -low, fma(n, -high, x))
-    return 1 + fma(r * r, polynomial(EXP, r), r), n
+def _expm1_near_zero(r: Value) -> Value:
+    return fma(r * r, polynomial(EXP, r), r)
 
 
 def exp_of_sum(exact: Value, rest: Value) -> Pair:
@@ -38,36 +34,38 @@ def exp_of_sum(exact: Value, rest: Value) -> Pair:
 
 def long_exp(x: Value) -> tuple[Value, Value, Value]:
     """`head`, `tail` and `n` such that `exp(x) = (head + tail) * 2**n`."""
-    n, _ = rounded_product(x, 1 / math.log(2))
+    n, _ = nearest_exponent(x, 1 / math.log(2))
     high, low = numbers(LN_2, x)
     return *exp_of_sum(fma(n, -high, x), n * -low), n
 
 
 @elementwise(np.exp, cost=20, inexact="f")
 def exp(x: Value) -> Value:
-    return scale(*_reduce(x))
+    n, power = nearest_exponent(x, 1 / math.log(2))
+    high, low = numbers(LN_2, x)
+    p = _expm1_near_zero(fma(n, -low, fma(n, -high, x)))
+    return scale(1 + p, n, fma(power, p, power))
 
 
 @elementwise(np.exp2, cost=18, inexact="f")
 def exp2(x: Value) -> Value:
-    n = primitive("rint", x)
+    n, power = nearest_exponent(x, 1)
     r = x - n
-    return scale(fma(r, polynomial(EXP2, r, careful=1), 1), n)
+    rest = fma(r, polynomial(EXP2, r, careful=1), 1)
+    return scale(rest, n, rest * power)
 
 
 @elementwise(np.expm1, cost=28, inexact="f")
 def expm1(x: Value) -> Value:
-    negligible = fraction_bits(x)  # beyond this argument, one of the two terms is
-    head, tail, n = long_exp(at_least(x, -negligible))
-    power = scale_normal(x.like(1), n)
-    result = copysign(fma(power, tail, fma(power, head, -1)), x)
-    return select(x < negligible, result, scale(head + tail, n))
+    head, tail, n = long_exp(at_least(x, -fraction_bits(x)))  # where the result has long been -1
+    power = two_to(n)
+    return scale(head + tail, n, copysign(fma(power, tail, fma(power, head, -1)), x))
 
 
 def _half_exp(x: Value) -> Value:
     """`exp(x) / 2`, which overflows later than `exp(x)` does."""
     head, tail, n = long_exp(x)
-    return scale(head + tail, n - 1)
+    return scale(head + tail, n - 1, (head + tail) * two_to(n - 1))
 
 
 @elementwise(np.cosh, cost=28, inexact="f")
@@ -88,4 +86,7 @@ def tanh(x: Value) -> Value:
     a = at_most(abs(x), fraction_bits(x))  # where the result has long been 1
     z = a * a
     near_zero = fma(a * z, polynomial(TANH, z), a)
-    return copysign(select(a > 0.625, 1 - 2 / (scale_normal(*_reduce(a + a)) + 1), near_zero), x)
+    n, power = nearest_exponent(a, 2 / math.log(2))
+    r = fma(n, -math.log(2), a + a)  # what one part of ln(2) loses, the division shrinks
+    divisor = fma(power, _expm1_near_zero(r), power + 1)
+    return copysign(select(a > 0.625, 1 - 2 / divisor, near_zero), x)

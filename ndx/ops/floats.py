@@ -67,7 +67,7 @@ def rounded_product(x: Value, y: Operand) -> tuple[Value, Value]:
 
 
 def to_integer(n: Value) -> Value:
-    """A whole number below a quarter of `2**precision`, as a signed integer of the same size."""
+    """Round to a signed integer of the same size. `|n|` is below a quarter of `2**precision`."""
     return signed(n + _shifter(n)) - signed(_shifter(n))
 
 
@@ -77,22 +77,29 @@ def to_float(n: Value) -> Value:
     return bitcast(signed(n) + signed(shifter), shifter.dtype) - shifter
 
 
-def scale_normal(x: Value, n: Value) -> Value:
-    """`x * 2**n`, where both `x` and the result are normal numbers."""
-    return bitcast(unsigned(x) + (unsigned(n + _shifter(n)) << fraction_bits(x)), x.dtype)
+def nearest_exponent(x: Value, y: Operand) -> tuple[Value, Value]:
+    """The whole number `n` nearest to `x * y`, and `2**n` if that is a normal number."""
+    shifter = _shifter(x) + largest_exponent(x)
+    shifted = fma(x, y, shifter)
+    return shifted - shifter, bitcast(unsigned(shifted) << fraction_bits(x), x.dtype)
 
 
-def scale(x: Value, n: Value) -> Value:
-    """`x * 2**n` for `x` between 1/2 and 2. If `n` is far out of range, `x` is ignored."""
+def two_to(n: Value) -> Value:
+    return nearest_exponent(n, 1)[1]
+
+
+def scale(x: Value, n: Value, usual: Value) -> Value:
+    """`x * 2**n` for `x` between 1/2 and 2. It is `usual` unless `2**n` is nearly out of range.
+
+    If `n` is far out of range, `x` is ignored.
+    """
 
     def in_two_steps() -> Value:
         limit = largest_exponent(x) + fraction_bits(x) + 2
-        kept = at_least(at_most(n, limit), -limit)
-        half, _ = rounded_product(kept, 0.5)
-        result = x * scale_normal(x.like(1), half) * scale_normal(x.like(1), kept - half)
-        return select(n > limit, np.inf, select(n < -limit, 0, result))
+        half, factor = nearest_exponent(n, 0.5)
+        return select(n > limit, np.inf, select(n < -limit, 0, x * factor * two_to(n - half)))
 
-    return rarely(~(abs(n) < largest_exponent(x) - 1), in_two_steps, scale_normal(x, n))
+    return rarely(abs(n) > largest_exponent(x) - 2, in_two_steps, usual)
 
 
 def is_irregular(x: Value) -> Value:
@@ -102,17 +109,21 @@ def is_irregular(x: Value) -> Value:
 
 
 def split(x: Value, start: float = 0.5**0.5) -> tuple[Value, Value]:
-    """`m` from `start` up to `2 * start` and `k`, such that a positive finite `x` is `m * 2**k`."""
+    """`m` from `start` up to `2 * start` and `k`, such that `|x| = m * 2**k`, if it has them."""
     places, bias = fraction_bits(x), largest_exponent(x)
 
-    def of_normal(x: Value, bias: int) -> tuple[Value, Value]:
+    def of_normal(x: Value) -> tuple[Value, Value]:
         first = unsigned(x.like(start))
         bits = unsigned(x) + (unsigned(x.like(1)) - first)
         m = bitcast((bits & ((1 << places) - 1)) + first, x.dtype)
         return m, bitcast((bits >> places) | unsigned(_shifter(x)), x.dtype) - (_shifter(x) + bias)
 
-    subnormal = x < np.finfo(x.dtype).tiny
-    return rarely(subnormal, lambda: of_normal(x * 2.0**places, bias + places), of_normal(x, bias))
+    def of_any() -> tuple[Value, Value]:
+        subnormal = abs(x) < np.finfo(x.dtype).tiny
+        m, k = of_normal(abs(select(subnormal, x * 2.0**places, x)))
+        return m, select(subnormal, k - places, k)
+
+    return rarely(is_irregular(x), of_any, of_normal(x))
 
 
 def exact_sum(large: Value, small: Value) -> Pair:

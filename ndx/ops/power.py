@@ -7,19 +7,20 @@ import numpy as np
 from ndx.ops.coefficients import CBRT, LN_2, LOG, LONG_LOG, TWO_THIRDS
 from ndx.ops.exponential import exp_of_sum
 from ndx.ops.floats import (
-    Pair,
+    at_least,
+    at_most,
     copysign,
     exact_product,
     exact_sum,
     fraction_bits,
     is_irregular,
     largest_exponent,
+    nearest_exponent,
     numbers,
     polynomial,
-    rounded_product,
     scale,
-    scale_normal,
     split,
+    two_to,
     unsigned,
 )
 from ndx.ops.operation import elementwise
@@ -35,7 +36,7 @@ def power(x: Value, y: Value) -> Value:
     if x.dtype.kind != "f":
         return _by_squaring(x, unsigned(y))
     # Chosen by value, so that a scalar exponent and an array of it give the same bits.
-    few = (primitive("rint", y) == y) & (y >= 1) & (y <= MOST_FACTORS)
+    few = at_least(at_most(primitive("rint", y), MOST_FACTORS), 1) == y
     return either(few, lambda: _by_multiplying(x, select(few, y, 1)), lambda: _by_logarithm(x, y))
 
 
@@ -56,8 +57,11 @@ def _by_multiplying(x: Value, n: Value) -> Value:
     return copysign(select(abs(head) < np.inf, head + tail, head), head)
 
 
-def long_log(x: Value, finest: Value) -> Pair:
-    """`log(x)` to 6 bits more than a float has, or to 11 more where `finest` holds."""
+def _long_log(x: Value, finest: Value) -> tuple[Value, Value, Value]:
+    """`log(|x|)` as a head and a tail, and an estimate that is ready sooner than their sum.
+
+    The sum has 6 bits more than a float has, or 11 more where `finest` holds.
+    """
     m, k = split(x)
     f = m - 1
     s = f / (m + 1)
@@ -67,27 +71,28 @@ def long_log(x: Value, finest: Value) -> Pair:
     head = fma(s, 2, k * high)
     rest = fma(k, low, fma(s, 2, k * high - head))
 
-    def with_exact_cubic_term() -> Pair:
+    def with_exact_cubic_term() -> tuple[Value, Value, Value]:
         cube, cube_error = exact_product(z, s)
         factor, factor_error = numbers(TWO_THIRDS, x)
         term, error = exact_product(cube, factor)
         error = fma(fma(z_error, s, cube_error), factor, fma(cube, factor_error, error))
         total, lost = exact_sum(head, term)
         small = rest + lost + error + residual / (1 + s)
-        return exact_sum(total, fma(cube * z, polynomial(LONG_LOG, z, careful=1), small))
+        total, small = exact_sum(total, fma(cube * z, polynomial(LONG_LOG, z, careful=1), small))
+        return total, small, total
 
     tail = fma(s * z, polynomial(LOG, z), rest + fma(residual, z - s, residual))
-    return rarely(finest, with_exact_cubic_term, (head, tail))
+    return rarely(finest, with_exact_cubic_term, (head, tail, fma(s * z, 2 / 3, head)))
 
 
 def _by_logarithm(x: Value, y: Value) -> Value:
     large = ~(abs(y) <= MODEST_EXPONENT)
-    head, tail = long_log(abs(x), large)
-    n, _ = rounded_product(head + tail, y * (1 / math.log(2)))
+    head, tail, estimate = _long_log(x, large)
+    n, factor = nearest_exponent(estimate, y * (1 / math.log(2)))
     product, error = exact_product(y, head)
     high, low = numbers(LN_2, x)
     head, tail = exp_of_sum(fma(n, -high, product), fma(y, tail, fma(n, -low, error)))
-    result = scale(head + tail, n)
+    result = scale(head + tail, n, (head + tail) * factor)
     return rarely(is_irregular(x) | large, lambda: _special_power(x, y, result), result)
 
 
@@ -108,15 +113,15 @@ def _special_power(x: Value, y: Value, of_magnitude: Value) -> Value:
 def cbrt(x: Value) -> Value:
     a = abs(x)
     m, k = split(a)
-    n, _ = rounded_product(k, 1 / 3)
+    n, factor = nearest_exponent(k, 1 / 3)
     left = fma(n, -3, k)  # -1, 0 or 1
-    cube = scale_normal(m, left)
+    cube = m * two_to(left)
     root_of_two = select(left == 0, 1, select(left > 0, x.like(2 ** (1 / 3)), 2 ** (-1 / 3)))
     guess = polynomial(CBRT, m) * root_of_two
     square, error = exact_product(guess, guess)
     residual = fma(-error, guess, fma(-square, guess, cube))
     root = fma(guess, residual / fma(residual, -2, 3 * cube), guess)  # a step of Halley's method
-    return select((a > 0) & (a < np.inf), copysign(scale_normal(root, n), x), x)
+    return select((a > 0) & (a < np.inf), copysign(root * factor, x), x)
 
 
 @elementwise(np.hypot, cost=18, inexact="f")

@@ -54,7 +54,9 @@ def frexp(x: Value) -> tuple[Value, Value]:
 def times_power_of_two(x: Value, n: Value) -> Value:
     """`x * 2**n` for any `x` and a whole float `n`."""
     m, k = floats.split(abs(x), start=0.5)
-    return select(_has_exponent(x), copysign(floats.scale(m, k + n), x), x)
+    return select(
+        _has_exponent(x), copysign(floats.scale(m, k + n, m * floats.two_to(k + n)), x), x
+    )
 
 
 @elementwise(np.ldexp, cost=16)
