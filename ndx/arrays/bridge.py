@@ -1,6 +1,7 @@
 """The one way to NumPy and CuPy for all that has no kernel: unwrap, call, wrap.
 
-A function is taken to write to every argument and to keep it, unless `readers` lists it.
+A function is taken to write to every argument and to keep it, unless `readers` lists it. Untracked
+arrays need no such care, and take a short way.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ndx import settings
-from ndx.arrays.devices import mixed_devices
+from ndx.arrays.devices import DEFAULT, mixed_devices, resolve
 from ndx.arrays.ndarray import (
     ArrayType,
     F,
@@ -33,13 +34,19 @@ from ndx.engine.device import Buffer, Device
 from ndx.engine.profiling import FALLBACK, OPEN, note
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
+from ndx.settings import COSTLIEST
 
 ndarray = np.ndarray
+Way = Callable[[Any, Sequence[Any], dict[str, Any], Device], Any]
 # NumPy's function: ndx's own, which `np.f(x)` then runs. The routines fill it.
 IMPLEMENTATIONS: dict[Any, Callable[..., Any]] = {}
+# What holds no array.
 PLAIN = frozenset(
-    {int, float, bool, complex, str, type(None), slice, type, *np.sctypeDict.values()}
+    {int, float, bool, complex, str, type(None), type(...), slice, range, type}
+    | {kind for scalar in np.sctypeDict.values() for kind in (scalar, type(np.dtype(scalar)))}
 )
+_AS_IT_IS = PLAIN | {ndarray}
+_Dispatcher = type(np.concatenate)  # a function that offers its calls to `__array_function__`
 _SEQUENCES = (list, tuple, deque)
 _MAX_NESTING = 64  # NumPy's limit on axes; it also ends a list that holds itself
 
@@ -47,12 +54,13 @@ _MAX_NESTING = 64  # NumPy's limit on axes; it also ends a list that holds itsel
 class Crossing:
     """One call: which buffer stood for which array."""
 
-    __slots__ = ("device", "given", "large")
+    __slots__ = ("device", "given", "host", "overridden")
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.given: list[tuple[NDArray, Buffer]] = []
-        self.large = False
+        self.overridden = False  # an argument has an `__array_function__` of its own
+        self.host = False  # one of NumPy's arrays was given
 
     def unwrap(self, value: Any, reading: bool, depth: int = 0) -> Any:
         kind = type(value)
@@ -60,7 +68,6 @@ class Crossing:
             buffer = value._data
             if value._node is not None:
                 buffer = buffer_of(value) if reading else lend(value)
-                self.large = True
                 if value._data is None:
                     self.device = value.device
             self.given.append((value, buffer))
@@ -72,12 +79,18 @@ class Crossing:
                 return kind(items) if len(self.given) > before else value
         elif kind is ArrayType:
             return ndarray
+        elif kind is ndarray and value.ndim:
+            self.host = True
+        elif kind not in _AS_IT_IS and hasattr(kind, "__array_function__"):
+            self.overridden = True
         return value
 
     def check_devices(self, name: str) -> None:
         for array, buffer in self.given:
             if array.device is not self.device and (buffer.ndim or not array.device.is_host):
                 raise mixed_devices(name, array.device, self.device)
+        if self.host and self.given and not self.device.is_host:
+            raise mixed_devices(name, CPU, self.device)
 
     def wrap(self, box: Sequence[Any], place: int) -> Any:
         """Wrap `box[place]`. Passing it boxed makes its reference count mean something."""
@@ -96,7 +109,8 @@ class Crossing:
 
     def wrap_array(self, result: Buffer, unshared: bool) -> NDArray:
         device = self.device
-        if unshared and result.base is None and device.owns_memory(result):
+        fresh = unshared and result.base is None and device.owns_memory(result)
+        if fresh and device.is_host:  # some of CuPy's views have no base
             return adopt_if_plain(result, device)
         for array, buffer in self.given:
             if result is buffer:
@@ -108,7 +122,7 @@ class Crossing:
                     return view_of(array, result)
             elif array.device is device and (view := _view_if_inside(array, result)) is not None:
                 return view
-        if unshared and _is_sole_view(result, device):
+        if fresh or (unshared and _is_sole_view(result, device)):
             return adopt_if_plain(result, device)
         return borrow(result, device)
 
@@ -121,7 +135,7 @@ def _is_gapless(buffer: Buffer) -> bool:
 
 
 def adopt_if_plain(result: Buffer, device: Device) -> NDArray:
-    if device.is_host and result.size * settings.COSTLIEST < settings.small:
+    if device.is_host and result.size * COSTLIEST < settings.small:
         return untracked(result)
     plain = result.dtype in KERNEL_DTYPES and _is_gapless(result)
     return adopt(result, device) if plain else borrow(result, device)
@@ -152,13 +166,10 @@ def _view_if_inside(array: NDArray, result: Buffer) -> NDArray | None:
     return view_of(array, view)
 
 
-def call(
-    function: Callable[..., Any],
-    args: Sequence[Any],
-    kwargs: dict[str, Any],
-    device: Device = CPU,
+def cross(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: Device
 ) -> Any:
-    """Call a NumPy function, or its counterpart where the arguments are, or else on `device`."""
+    """`call`, for any arguments."""
     crossing, out = Crossing(device), None
     unwrap, reading = crossing.unwrap, reading_arguments(function, len(args))
     if kwargs:
@@ -168,28 +179,115 @@ def call(
             name: value if type(value) in PLAIN else unwrap(value, reading > 0 and name != "out")
             for name, value in kwargs.items()
         }
-    raw = []
+    raw: list[Any] = []
     for value in args:
         raw.append(value if type(value) in PLAIN else unwrap(value, len(raw) < reading))
     device = crossing.device
+    if device is CPU and type(function) is _Dispatcher and not crossing.overridden:
+        # An NDArray in an object array, say, would be handed the call again and again.
+        function, name = function.__wrapped__, function.__name__
+    else:
+        name = getattr(function, "__name__", type(function).__name__)
     if device is CPU and not OPEN:
         box = [function(*raw, **kwargs)]
     else:
-        name = getattr(function, "__name__", type(function).__name__)
         crossing.check_devices(name)
         start = perf_counter()
         box = [device.call(function, raw, kwargs)]
         if any(buffer.size >= max(settings.small, 1) for _, buffer in crossing.given):
             note(FALLBACK, name, perf_counter() - start)
-    if box[0] is out:
-        return out
-    if type(box[0]) is ndarray and not crossing.large and box[0].base is None:
-        # The commonest case on small arrays, which is worth its own few lines.
-        if getrefcount(box[0]) == 2 and box[0].size * settings.COSTLIEST < settings.small:
-            array = new(NDArray)
-            array._data = box[0]
-            array._node = array._base = None
-            return array
+    return out if box[0] is out else crossing.wrap(box, 0)
+
+
+def call(
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    device: Device = CPU,
+    long_way: Way = cross,
+) -> Any:
+    """Call a NumPy function, or its counterpart where the arguments are, or else on `device`.
+
+    This is the short way, for untracked arrays. It leaves all other calls to `long_way`.
+    """
+    if device is not CPU or OPEN:
+        return long_way(function, args, kwargs, device)
+    raw = []
+    for value in args:
+        kind = type(value)
+        if kind is NDArray:
+            if value._node is not None:
+                return long_way(function, args, kwargs, device)
+            value = value._data
+        elif kind not in _AS_IT_IS and (value := _untracked(value)) is _OTHER:
+            return long_way(function, args, kwargs, device)
+        raw.append(value)
+    bare = function.__wrapped__ if type(function) is _Dispatcher else function
+    if kwargs:
+        options = kwargs
+        for name, value in kwargs.items():
+            if type(value) not in PLAIN:
+                if name == "out" or (value := _untracked(value)) is _OTHER:
+                    return long_way(function, args, kwargs, device)
+                options = {**options, name: value}
+        result = bare(*raw, **options)
+    else:
+        result = bare(*raw)
+    kind = type(result)
+    if kind is ndarray:
+        base = result.base
+        if base is None:
+            if getrefcount(result) == 2 and result.size * COSTLIEST < settings.small:
+                array = new(NDArray)
+                array._data = result
+                array._node = array._base = None
+                return array
+        elif raw and type(first := args[0]) is NDArray and result is not raw[0]:
+            if base is raw[0] or base is raw[0].base:
+                return view_of(first, result)
+        del base
+    elif kind in PLAIN:
+        return result
+    box = [result]
+    del result
+    return _wrap_untracked(box, args, kwargs)
+
+
+_OTHER = object()
+
+
+def _untracked(value: Any, depth: int = 0) -> Any:
+    """`value` unwrapped, or `_OTHER` unless it is made of untracked arrays and plain values."""
+    kind = type(value)
+    if kind is tuple or kind is list:
+        if depth == _MAX_NESTING:
+            return _OTHER
+        if len(value) > 8 and PLAIN.issuperset(map(type, value)):
+            return value
+        items, changed = [], False
+        for item in value:
+            if type(item) is NDArray and item._node is None:
+                item, changed = item._data, True
+            elif type(item) not in _AS_IT_IS:
+                given, item = item, _untracked(item, depth + 1)
+                if item is _OTHER:
+                    return _OTHER
+                changed = changed or item is not given
+            items.append(item)
+        return (items if kind is list else tuple(items)) if changed else value
+    if kind is NDArray:
+        return value._data if value._node is None else _OTHER
+    return value if kind in _AS_IT_IS else _OTHER
+
+
+def _wrap_untracked(box: list[Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Wrap the result of a call that took the short way."""
+    crossing = Crossing(CPU)
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if type(value) is NDArray:
+            crossing.given.append((value, value._data))
+        elif type(value) not in _AS_IT_IS:
+            crossing.unwrap(value, True)
     return crossing.wrap(box, 0)
 
 
@@ -198,28 +296,46 @@ def implements(function: Any) -> Callable[[F], F]:
 
     def declare(implementation: F) -> F:
         update_wrapper(implementation, function, ("__name__", "__qualname__", "__doc__"), ())
-        implementation.__module__ = function.__module__.replace("numpy", "ndx", 1)
+        implementation.__module__ = str(function.__module__).replace("numpy", "ndx", 1)
         IMPLEMENTATIONS[function] = implementation
         return implementation
 
     return declare
 
 
-def delegate(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """`call`, unless another library's array takes the function over, with ndx's arrays intact."""
-    for value in (*args, *kwargs.values()) if kwargs else args:
-        kind = type(value)
-        if kind is not NDArray and kind not in PLAIN:
-            kinds = set(map(type, value)) if kind is list or kind is tuple else (kind,)
-            if any(_overrides(each, "__array_function__") for each in kinds) and _dispatches(
-                function
-            ):
+def offer(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: Device
+) -> Any:
+    """`cross`, unless another library's array takes the function over, with ndx's arrays intact."""
+    if type(function) is _Dispatcher:
+        for value in (*args, *kwargs.values()) if kwargs else args:
+            kind = type(value)
+            if kind is not NDArray and kind not in _AS_IT_IS and _holds_duck_array(value):
                 return function(*args, **kwargs)
-    return call(function, args, kwargs)
+    return cross(function, args, kwargs, device)
 
 
-def _dispatches(function: Callable[..., Any]) -> bool:
-    return type(function) is type(np.concatenate)
+def delegate(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """`call`, for a public function, which another library's array may take over."""
+    return call(function, args, kwargs, CPU, offer)
+
+
+def bridged(function: Callable[..., Any], long_way: Way = offer) -> Callable[..., Any]:
+    """ndx's form of a NumPy function."""
+
+    def through_the_bridge(*args: Any, **kwargs: Any) -> Any:
+        return call(function, args, kwargs, CPU, long_way)
+
+    return through_the_bridge
+
+
+def _holds_duck_array(value: Any) -> bool:
+    if type(value) in _SEQUENCES:
+        kinds = set(map(type, value))
+        if not kinds.isdisjoint(_SEQUENCES):  # as `block` takes them
+            kinds.update(*(map(type, item) for item in value if type(item) in _SEQUENCES))
+        return any(_overrides(kind, "__array_function__") for kind in kinds)
+    return _overrides(type(value), "__array_function__")
 
 
 def is_duck_array(value: object, protocol: str) -> bool:
@@ -234,12 +350,3 @@ def _overrides(kind: type, protocol: str) -> bool:
         and getattr(kind, protocol, None) is not None
         and not issubclass(kind, ndarray)
     )
-
-
-def bridged(function: Callable[..., Any]) -> Callable[..., Any]:
-    """ndx's form of a NumPy function that has no kernel."""
-
-    def cross(*args: Any, **kwargs: Any) -> Any:
-        return delegate(function, args, kwargs)
-
-    return cross
