@@ -34,6 +34,7 @@ from ndx.engine.device import Buffer, Device
 from ndx.engine.profiling import FALLBACK, OPEN, note
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
+from ndx.shapes.interception import active_trace
 from ndx.settings import COSTLIEST
 
 ndarray = np.ndarray
@@ -170,6 +171,8 @@ def cross(
     function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: Device
 ) -> Any:
     """`call`, for any arguments."""
+    if (trace := active_trace.get()) and trace.claims(*args, *kwargs.values()):
+        return trace.call(function, args, kwargs)
     crossing, out = Crossing(device), None
     unwrap, reading = crossing.unwrap, reading_arguments(function, len(args))
     if kwargs:

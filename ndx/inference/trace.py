@@ -22,8 +22,7 @@ from ndx.shapes.symbolic import Symbol, resolve
 from .errors import CannotInfer, IndexConflict, ShapeConflict
 from .spec import Spec, ordinary_shape, shape_text
 from .tracer import Tracer, no_rule
-from .trees import leaves
-from .unknowns import UnknownDtype, UnknownNumber
+from .unknowns import UnknownDtype, UnknownNumber, UnknownShape
 
 # A handler takes a Step, then the arguments of the function that it stands for.
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -101,6 +100,8 @@ class Trace:
 
     def call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         name = getattr(function, "__name__", function)
+        if getattr(function, "__objclass__", None) is np.ndarray:  # a real array's method
+            return getattr(self.step(name).array(args[0]), name)(*args[1:], **kwargs)
         if function not in HANDLERS:
             module = getattr(function, "__module__", None) or "numpy"
             raise no_rule(f"{module}.{name}".removeprefix("numpy."))
@@ -113,8 +114,13 @@ class Trace:
         handler = HANDLERS[getattr(np.ufunc, method)]
         return self.run(self.step(name, ufunc), handler, *args, **kwargs)
 
-    def intercept(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        return self.call(getattr(np, name, name), args, kwargs)
+    def claims(self, *arguments: Any) -> bool:
+        """Whether a call with these arguments is for the trace, as one of them has no values."""
+        return is_traced(arguments)
+
+    def claims_creation(self) -> bool:
+        """Whether the user asked for the new array. ndx's own work on real arrays stays real."""
+        return not sys._getframe(2).f_code.co_filename.startswith(LIBRARY_FOLDERS)
 
 
 class Step:
@@ -253,4 +259,8 @@ def is_array(value: Any) -> bool:
 
 def is_traced(tree: Any) -> bool:
     """Whether anything in it has no values."""
-    return any(type(leaf) in (Tracer, UnknownNumber) for leaf in leaves(tree))
+    if type(tree) in (tuple, list):
+        return any(map(is_traced, tree))
+    if type(tree) is slice:
+        return is_traced((tree.start, tree.stop, tree.step))
+    return type(tree) in (Tracer, UnknownNumber, UnknownShape, UnknownDtype)

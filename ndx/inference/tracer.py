@@ -131,6 +131,7 @@ class Tracer(NDArrayOperatorsMixin):
 
     def sort(self, axis: int = -1, *args: Any, **options: Any) -> None:
         self._call(np.sort, operator.index(axis))
+        self.owner.true_counts.clear()
 
     def fill(self, value: Any) -> None:
         self[...] = value
