@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndx import settings
-from ndx.arrays.devices import mixed_devices
+from ndx.arrays.devices import mixed_devices, resolve
 from ndx.arrays.ndarray import NDArray, node_of, owner_of, snapshot
 from ndx.engine.device import Device
 from ndx.engine.evaluation import evaluate, record
-from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout, layout_of
+from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout, layout_of, stored
 from ndx.kernels.device import CPU
 from ndx.numpy_internals import errstate_token
 from ndx.ops import KERNEL_DTYPES, UFUNCS, Operation
@@ -155,6 +155,10 @@ def prepare(
             data = operand
         elif kind is list or kind is tuple:
             operand = data = np.array(operand)
+            if data.dtype in KERNEL_DTYPES and not (device := _device_of(operands)).is_host:
+                args.append(node := stored(device.from_host(data), device))
+                kinds.append(node.layout)
+                continue
         else:
             return None
         if data.ndim:
@@ -185,6 +189,12 @@ def prepare(
             args[place] = node_of(arg) if type(arg) is NDArray else snapshot(arg)
         place += 1
     return found, tuple(args)
+
+
+def _device_of(operands: Sequence[Any]) -> Device:
+    """Where a list among the operands belongs."""
+    arrays = (each for each in operands if type(each) in (NDArray, ndarray))
+    return resolve(next((each.device for each in arrays if each.ndim or each.device != CPU), None))
 
 
 def defer(step: Step, args: tuple[Any, ...]) -> Node:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from operator import attrgetter, methodcaller
 from types import ModuleType
 from typing import Any
 
@@ -61,6 +62,12 @@ def _described_by_address(self: NDArray) -> dict[str, Any]:
     return expose(self).__array_interface__ | {"strides": self.strides}
 
 
+def _cuda_array_interface(self: NDArray) -> dict[str, Any]:
+    if self.device.is_host:
+        raise AttributeError("an array on the CPU has no __cuda_array_interface__")
+    return dict(self.device.call(attrgetter("__cuda_array_interface__"), (expose(self),), {}))
+
+
 @method
 def __buffer__(self: NDArray, flags: int) -> memoryview:
     if not self.device.is_host or self.dtype.names or self.dtype.metadata:
@@ -74,7 +81,10 @@ def __dlpack__(self: NDArray, /, **options: Any) -> Any:
         if options.get("copy") is False:
             raise BufferError("an array with negative strides can be exported only as a copy")
         self = self.copy()
-    return lend(self).__dlpack__(**options)
+    if options.get("copy") and not self.device.is_host and not options.get("dl_device"):
+        self, options = self.copy(), options | {"copy": None}  # CuPy copies only to the host
+    # On its own GPU, CuPy makes the consumer's stream wait for the one that ndx launches on.
+    return self.device.call(methodcaller("__dlpack__", **options), (lend(self),), {})
 
 
 @method
@@ -128,6 +138,7 @@ def _bytes(self: NDArray) -> bytes:
 _ATTRIBUTES: dict[str, Any] = {
     "__array_struct__": _interface("__array_struct__", lambda self: lend(self).__array_struct__),
     "__array_interface__": _interface("__array_interface__", _described_by_address),
+    "__cuda_array_interface__": property(_cuda_array_interface),
     "__array_priority__": 0.0,
     "__bytes__": _bytes,
     "data": property(lambda self: lend(self).data, doc=np.ndarray.data.__doc__),

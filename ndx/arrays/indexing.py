@@ -7,6 +7,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge, reductions
+from ndx.arrays.devices import mixed_devices
 from ndx.arrays.dispatch import SCALARS, defer
 from ndx.arrays.ndarray import (
     NDArray,
@@ -24,6 +25,7 @@ from ndx.arrays.writes import as_element, assign, assign_where
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.ops import KERNEL_DTYPES
 from ndx.ops.structural import TAKE
+from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
 INDEX = np.dtype(np.int64)
@@ -36,6 +38,18 @@ def _is_basic(index: Any) -> bool:
     return _BASIC.issuperset(map(type, index)) if type(index) is tuple else type(index) in _BASIC
 
 
+def _beside(array: NDArray, index: Any) -> Any:
+    """The index, with its arrays on the array's GPU: one from the host says no more than a list."""
+    device = array.device
+    if device.is_host:
+        return index
+    if type(index) is tuple:
+        return tuple(_beside(array, part) for part in index)
+    if type(index) is ndarray or (type(index) is NDArray and index.device.is_host):
+        return adopt(device.from_host(np.asarray(index)), device)
+    return index
+
+
 @method
 def __getitem__(self: NDArray, index: Any) -> Any:
     data = self._data
@@ -45,7 +59,12 @@ def __getitem__(self: NDArray, index: Any) -> Any:
         index = index._data
     elif data is None or (type(index) is ndarray and index.size >= settings.small):
         return _select(self, index)
-    found = data[index]
+    try:
+        found = data[index]
+    except TypeError:
+        if (trace := active_trace.get()) and trace.claims(index):
+            return trace.call(ndarray.__getitem__, (self, index), {})
+        raise
     if type(found) is not ndarray:
         return found
     base = found.base
@@ -69,7 +88,7 @@ def _select(self: NDArray, index: Any) -> Any:
             if index.dtype.kind in "iu" and index.dtype.isnative and self.ndim == 1:
                 return gather(self, index)
     if not _is_basic(index):
-        return bridge.call(ndarray.__getitem__, (self, index), {})
+        return bridge.call(ndarray.__getitem__, (self, _beside(self, index)), {})
     buffer = buffer_of(self)
     return __getitem__(self, index) if device.is_host else view_of(self, buffer[index])
 
@@ -124,6 +143,9 @@ def _assign(self: NDArray, index: Any, value: Any) -> None:
             if type(part) is NDArray and assign(part, value):
                 return
     if self.device.is_host:
+        for operand in (index, value):
+            if type(operand) is NDArray and not operand.device.is_host:
+                raise mixed_devices("__setitem__", self.device, operand.device)
         value = (
             buffer_of(value)
             if type(value) is NDArray and value.device.is_host and self.dtype != object
@@ -131,7 +153,7 @@ def _assign(self: NDArray, index: Any, value: Any) -> None:
         )
         writable(self)[buffer_of(index) if type(index) is NDArray else index] = value
     else:
-        bridge.call(ndarray.__setitem__, (self, index, value), {})
+        bridge.call(ndarray.__setitem__, (self, _beside(self, index), value), {})
 
 
 @method

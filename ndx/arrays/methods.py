@@ -148,6 +148,13 @@ def _part(name: str) -> property:
     return property(get, set, doc=getattr(ndarray, name).__doc__)
 
 
+def _flags(self: NDArray) -> Any:
+    if self.device.is_host:
+        return buffer_of(self).flags
+    # CuPy has few of the flags. These describe the same strides, over memory that is never read.
+    return np.lib.stride_tricks.as_strided(np.empty(1, self.dtype), self.shape, self.strides).flags
+
+
 def _base(self: NDArray) -> Any:
     if self._base is not None or self._node is not None:
         return self._base
@@ -157,7 +164,7 @@ def _base(self: NDArray) -> Any:
 _ATTRIBUTES = {
     "T": lambda self: view_of(self, buffer_of(self).T),
     "mT": lambda self: view_of(self, buffer_of(self).mT),
-    "flags": lambda self: buffer_of(self).flags,
+    "flags": _flags,
     "base": _base,
 }
 for _name, _getter in _ATTRIBUTES.items():

@@ -24,6 +24,7 @@ from ndx.shapes import normalize_axes, reduced_shape, reduction_dtype
 
 ndarray = np.ndarray
 PAIRWISE_FROM = 8  # NumPy adds fewer elements one by one
+MANY_LINES = 2048  # a warp's worth for half of a large GPU's processors
 UFUNC_OF = {
     "sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum, "nanmax": np.fmax,
     "nanmin": np.fmin, "any": np.logical_or, "all": np.logical_and,
@@ -220,6 +221,14 @@ def _positioning(name: str) -> Callable[..., Any]:
     return bridge.implements(function)(position)
 
 
+def _has_scan_kernel(a: Any, axis: Any) -> bool:
+    """A GPU's kernel gives each line one thread, so CuPy scans lines that are few."""
+    if a.device == "cpu":
+        return True
+    along = normalize_axes("accumulate", axis, a.ndim)
+    return math.prod(n for k, n in enumerate(a.shape) if k not in along) >= MANY_LINES
+
+
 def _scanning(name: str) -> Callable[..., Any]:
     function, on_buffer = getattr(np, name), getattr(ndarray, name)
 
@@ -227,7 +236,7 @@ def _scanning(name: str) -> Callable[..., Any]:
         data = a._data if type(a) is NDArray else None
         if data is not None and data.size < settings.small and out is None:
             return untracked(on_buffer(data, axis, dtype))
-        if is_large(a) and type(axis) is not tuple and a.ndim and a.device == "cpu":
+        if is_large(a) and type(axis) is not tuple and a.ndim and _has_scan_kernel(a, axis):
             flat = a.ravel() if axis is None and a.ndim > 1 else a
             result = pending(name, flat, axis, False, dtype)
             if result is not None and fits(result, out):
@@ -265,7 +274,7 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
     else:
         result = (
             pending(name, a, axis, False, dtype)
-            if type(axis) is int and a.device == "cpu"
+            if type(axis) is int and _has_scan_kernel(a, axis)
             else None
         )
     return deliver(result, out) if result is not None and fits(result, out) else None

@@ -23,17 +23,50 @@ def adapts(*names: str) -> Callable[[F], F]:
 
 
 def call_ufunc(
-    xp: Any, ufunc: Any, *operands: Any, where: Any = True, order: str = "K", **kwargs: Any
+    xp: Any,
+    original: np.ufunc,
+    ufunc: Any,
+    /,
+    *args: Any,
+    out: Any = None,
+    where: Any = True,
+    order: str = "K",
+    subok: bool = True,
+    **options: Any,
 ) -> Any:
-    kwargs.pop("subok", None)
-    if where is True or (outs := kwargs.pop("out", None)) is None:
-        result = ufunc(*operands, **kwargs)
-        return result if order in "KA" or kwargs.get("out") else xp.asarray(result, order=order)
-    results = ufunc(*operands, **kwargs)
-    outs, results = (each if type(each) is tuple else (each,) for each in (outs, results))
-    for out, result in zip(outs, results, strict=True):
-        xp.copyto(out, result, kwargs.get("casting", "same_kind"), xp.asarray(where))
+    operands = args[: original.nin]
+    outs = args[original.nin :] or (out if type(out) is tuple else (out,))
+    if not original.signature:
+        _rehearse(xp, original, operands, outs, options)
+    if all(each is None for each in outs):
+        result = ufunc(*operands, **options)
+        return result if order in "KA" or original.nout > 1 else xp.asarray(result, order=order)
+    if where is True:
+        return ufunc(*operands, out=outs if len(outs) > 1 else outs[0], **options)
+    results = ufunc(*operands, **options)
+    for target, result in zip(outs, results if len(outs) > 1 else (results,), strict=True):
+        xp.copyto(target, result, "unsafe", xp.asarray(where))
     return outs if len(outs) > 1 else outs[0]
+
+
+def _rehearse(xp: Any, ufunc: np.ufunc, operands: Any, outs: Any, options: dict[str, Any]) -> None:
+    """Raise what NumPy would. Many calls get here for no other reason, and CuPy is lenient."""
+
+    def empty(x: Any) -> Any:
+        return np.empty(0, x.dtype) if isinstance(x, xp.ndarray) else x
+
+    for out in outs:
+        _check_writable(out)
+    result = ufunc(*map(empty, (*operands, *outs)), **options)
+    if ufunc is np.power and result.dtype.kind == "i" and (xp.asarray(operands[1]) < 0).any():
+        raise ValueError("Integers to negative integer powers are not allowed.")
+
+
+def _check_writable(a: Any) -> None:
+    """CuPy has no read-only arrays, but threads would race to write to a broadcast one."""
+    axes = zip(a.shape, a.strides, strict=True) if a is not None and a.size else ()
+    if any(size > 1 and not stride for size, stride in axes):
+        raise ValueError("assignment destination is read-only")
 
 
 def _check_bounds(indices: Any, size: int, axis: int) -> None:
@@ -59,14 +92,15 @@ def _check_key(xp: Any, a: Any, key: Any) -> None:
         axis += a.ndim - sum(spans) if part is ... else span
 
 
-@adapts("getitem", "ndarray.__getitem__")
+@adapts("ndarray.__getitem__")
 def getitem(xp: Any, a: Any, key: Any, /) -> Any:
     _check_key(xp, a, key)
     return a[key]
 
 
-@adapts("setitem", "ndarray.__setitem__")
+@adapts("ndarray.__setitem__")
 def setitem(xp: Any, a: Any, key: Any, value: Any, /) -> None:
+    _check_writable(a)
     _check_key(xp, a, key)
     a[key] = xp.asarray(value, a.dtype) if isinstance(value, list | tuple | np.ndarray) else value
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ndx.cuda import random
 from ndx.cuda.adapters import ADAPTERS, call_ufunc
 
 TO_THE_HOST = 'Move the arrays to the CPU with x.to_device("cpu"), and the result back if need be.'
@@ -33,35 +34,51 @@ ARRAYS = _names("""a a1 a2 a_max a_min append ar ar1 ar2 arr array ary aweights 
 SEQUENCES = _names("arrays arys choicelist condlist multi_index tup xi")
 KEEP_SCALARS = _names("where clip copyto")  # in these a Python number takes its neighbour's dtype
 HINTS = _names("device hermitian kind like sorted stable subok")  # the result is right without
+# Parameters that take a number or a shape, which a reduction on the GPU gives as a 0-d array.
+NUMBERS = _names("""M N axis decimals k kth minlength n num range reps shape shift start
+    start_or_stop step stop""")
+OUTPUT = _names("array2string array_repr array_str save savetxt savez savez_compressed")
 DEFAULTS = {"put": {"mode": "raise"}, "ravel_multi_index": {"mode": "raise"}}  # CuPy's differ
 
 
 def call(xp: Any, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
-    name = _name(function)
-    if name is None:
-        return function(*args, **kwargs)
+    try:
+        if random.generator_of(function, args):
+            return random.draw(xp, function, args, kwargs)
+        name = _name(function)
+        if name is None:
+            return function(*args, **kwargs)
+        if name in OUTPUT or name.startswith("testing."):
+            on_host = {key: _download(xp, value) for key, value in kwargs.items()}
+            return function(*_download(xp, args), **on_host)
+        return _call_cupy(xp, name, function, args, kwargs)
+    except NotImplementedError as error:
+        reason = str(error).rstrip(".") or "CuPy lacks this form"
+        raise NotImplementedError(
+            f"{function.__name__} on a GPU: {reason}. {TO_THE_HOST}"
+        ) from None
+
+
+def _call_cupy(xp: Any, name: str, function: Any, args: Sequence[Any], kwargs: dict) -> Any:
     if name.startswith("ndarray.") and (method := name.removeprefix("ndarray.")) in METHODS:
         name, function = method, getattr(np, method)
     target = _counterpart(xp, name)
-    try:
-        if isinstance(function, np.ufunc):
-            operands = [_upload(xp, operand, scalars=False) for operand in args]
-            return call_ufunc(xp, target, *operands, **kwargs)
-        args, kwargs = _translate(xp, name, function, args, kwargs)
-        if not name.startswith("linalg."):
-            return target(*args, **kwargs)
-        from cupyx import errstate
+    if isinstance(function, np.ufunc):
+        operands = [_upload(xp, operand, scalars=False) for operand in args]
+        return call_ufunc(xp, function, target, *operands, **kwargs)
+    args, kwargs = _translate(xp, name, function, args, kwargs)
+    if not name.startswith("linalg."):
+        return target(*args, **kwargs)
+    from cupyx import errstate
 
-        with errstate(linalg="raise"):  # or a singular matrix would give garbage
-            return target(*args, **kwargs)
-    except NotImplementedError as error:
-        raise NotImplementedError(f"{name} on a GPU: {error}. {TO_THE_HOST}") from None
+    with errstate(linalg="raise"):  # or a singular matrix would give garbage
+        return target(*args, **kwargs)
 
 
 def _name(function: Any) -> str | None:
     """Its path from the `numpy` module, as in "linalg.inv", "add.at" or "ndarray.sort"."""
     name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
-    if isinstance(function, np.ufunc) or name in ("getitem", "setitem"):
+    if isinstance(function, np.ufunc):
         return str(name)
     if isinstance(owner, np.ufunc):
         return f"{owner.__name__}.{name}"
@@ -80,7 +97,7 @@ def _counterpart(xp: Any, name: str) -> Callable[..., Any]:
             return partial(ADAPTERS["ufunc.at"], xp, attrgetter(name)(xp))
         return attrgetter(name)(xp)  # type: ignore[no-any-return]
     except AttributeError:
-        raise NotImplementedError(f"{name} on a GPU: CuPy lacks it. {TO_THE_HOST}") from None
+        raise NotImplementedError("CuPy lacks it") from None
 
 
 @cache
@@ -107,6 +124,8 @@ def _translate(
             value = _upload(xp, value, scalars=name not in KEEP_SCALARS)
         elif key in SEQUENCES and isinstance(value, list | tuple):
             value = [_upload(xp, member, scalars=True) for member in value]
+        elif key in NUMBERS:
+            value = _download(xp, value, most_axes=0)
         if parameter.kind is Parameter.VAR_POSITIONAL:
             positional += value
         elif parameter.kind is Parameter.VAR_KEYWORD:
@@ -133,3 +152,11 @@ def _upload(xp: Any, value: Any, scalars: bool) -> Any:
     listed = isinstance(value, list | tuple | range | np.ndarray)
     number = isinstance(value, int | float | complex | np.generic)
     return xp.asarray(value) if listed or (number and scalars) else value
+
+
+def _download(xp: Any, value: Any, most_axes: int = 64) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_download(xp, member, most_axes) for member in value)
+    if isinstance(value, xp.ndarray) and value.ndim <= most_axes:
+        return value.get() if most_axes else value.item()
+    return value

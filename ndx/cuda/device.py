@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ndx.cuda import counterparts
+from ndx.cuda import counterparts, random
 from ndx.cuda.launch import StageLauncher, launch_all
 from ndx.cuda.plan import plan
 from ndx.engine.device import Buffer, Device, Launch
@@ -102,6 +102,17 @@ class GPU(Device):
     def call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
         with self.selected:
             return counterparts.call(self.xp, function, args, kwargs)
+
+    def create(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
+        if random.generator_of(function, args):
+            return self.call(function, args, kwargs)
+        return self._uploaded(function(*args, **kwargs))
+
+    def _uploaded(self, result: Any) -> Any:
+        if type(result) in (list, tuple):
+            return type(result)(map(self._uploaded, result))
+        fits = type(result) is np.ndarray and result.dtype in KERNEL_DTYPES
+        return self.from_host(result) if fits else result
 
     def compress(self, values: Buffer, mask: Buffer) -> Buffer:
         with self.selected:

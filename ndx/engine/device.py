@@ -75,6 +75,10 @@ class Device(str, ABC):
         """Call this device's counterpart of a NumPy function or `np.ndarray` method."""
         return function(*args, **kwargs)
 
+    def create(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
+        """As `call`, for a function that was given no arrays. The arrays that it makes are here."""
+        return function(*args, **kwargs)
+
     def compress(self, values: Buffer, mask: Buffer) -> Buffer:
         """`values[mask]`, for a mask of the same shape."""
         return values[mask]

@@ -104,7 +104,7 @@ def run_warp(steps, registers, local, shared, allocations):
 
 
 @njit(cache=True)
-def run_grid(steps, first_registers, first_local, shared_size, allocations, grid, shape, last):
+def run_grid(steps, first_registers, first_local, shared_size, allocations, grid, shape, ends):
     threads = shape[0] * shape[1]
     registers = np.empty((threads, first_registers.size), np.int64)
     local = np.empty((threads, first_local.size), np.uint8)
@@ -119,7 +119,9 @@ def run_grid(steps, first_registers, first_local, shared_size, allocations, grid
     registers[:, BLOCKS], registers[:, BLOCKS + 1] = grid
     warps = -(-threads // WARP)
     blocks = grid[0] * grid[1]
-    for block in range(blocks - 1, max(blocks - last, 0) - 1, -1):
+    for block in range(blocks - 1, -1, -1):
+        if ends <= block < blocks - ends:
+            continue
         registers[:, BLOCK + 1], registers[:, BLOCK] = divmod(block, grid[0])
         registers[:, NEXT_STEP], shared[:] = 0, POISON
         stop = 0

@@ -1,8 +1,8 @@
 """The `--gpu` option and the `gpu` fixture.
 
-    pytest              the quick GPU tests, with all the others; their PTX runs on the CPU
-    pytest --gpu=ptx    every GPU test and no other, likewise
-    pytest --gpu=real   the same tests on a GPU
+pytest              the quick GPU tests, with all the others; their PTX runs on the CPU
+pytest --gpu=ptx    every GPU test and no other, likewise
+pytest --gpu=real   the same tests on a GPU
 """
 
 import importlib.util
@@ -36,7 +36,9 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def gpu(request):
     """The first GPU. Unless it is real, the stand-in takes CuPy's place from here on."""
-    if request.config.option.gpu is None and not all(map(importlib.util.find_spec, device.PACKAGES)):
+    if request.config.option.gpu is None and not all(
+        map(importlib.util.find_spec, device.PACKAGES)
+    ):
         pytest.skip("the test extra installs the GPU's compiler only on Linux")
     with pytest.MonkeyPatch.context() as patch:
         if request.config.option.gpu != "real":

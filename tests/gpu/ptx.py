@@ -75,8 +75,11 @@ class Kernel:
         self.steps = np.array(self.steps, np.int64)
         self.registers = np.array([r % 2**64 for r in self.registers], np.uint64).view(np.int64)
 
-    def launch(self, grid, block, arguments, allocations, last=2**62):
-        """Run the `last` blocks on 64-bit `arguments`, within the (start, stop) `allocations`."""
+    def launch(self, grid, block, arguments, allocations, ends=2**62):
+        """Run on 64-bit `arguments`, within the (start, stop) address ranges of `allocations`.
+
+        Only so many blocks run at each of the grid's `ends`.
+        """
         parameters = self.signatures[self.name][1]
         if [size for _, size in parameters] != [8] * len(arguments):
             raise machine.Fault(f"{len(arguments)} arguments for {len(parameters)} parameters")
@@ -88,7 +91,7 @@ class Kernel:
         tables = [(table.ctypes.data, table.ctypes.data + table.nbytes) for table in self.tables]
         ranges = np.array([*allocations, *tables], np.int64).reshape(-1, 2)
         local, shared = local.view(np.uint8), self.sizes[SHARED]
-        machine.run_grid(self.steps, self.registers, local, shared, ranges, grid, block, last)
+        machine.run_grid(self.steps, self.registers, local, shared, ranges, grid, block, ends)
 
     def declare(self, variable):
         dtype, space = TYPES[variable["type"]], SPACES[variable["space"]]

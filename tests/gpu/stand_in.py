@@ -129,12 +129,9 @@ class ndarray:
         self.strides = self._host.strides if strides is None else tuple(strides)
 
     def __getattr__(self, name):
-        found = getattr(real.ndarray, name)
-        if name.startswith("__"):
+        if name.startswith("_") or not hasattr(real.ndarray, name):
             raise AttributeError(name)
-        if not callable(found):
-            return wrap(getattr(self._host, name), [self])
-        return partial(call, found, getattr(np.ndarray, name), self)
+        return wrap(getattr(self._host, name), [self])
 
     @property
     def flags(self):
@@ -202,14 +199,23 @@ class ndarray:
         return self._host.__dlpack__(max_version=max_version)
 
 
+def method(original, namesake):
+    def called(*args, **kwargs):
+        return call(original, namesake, *args, **kwargs)
+
+    return called
+
+
 NOWHERE = real.cuda.MemoryPointer(real.cuda.UnownedMemory(512, 1, None, 0), 0)
+for _name in set(dir(np.ndarray)) & set(dir(real.ndarray)) - set(dir(ndarray)):
+    if _name[0] != "_" and callable(_original := getattr(real.ndarray, _name)):
+        setattr(ndarray, _name, method(_original, getattr(np.ndarray, _name)))
 for _type in bool, int, float, complex:
     setattr(ndarray, f"__{_type.__name__}__", lambda self, to=_type: to(self.get()))
 for _name in [side + name for name in OPERATORS.split() for side in ("", "r", "i")] + [
     *("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")
 ]:
-    _method = getattr(np.ndarray, f"__{_name}__")
-    setattr(ndarray, f"__{_name}__", lambda *args, method=_method: call(None, method, *args))
+    setattr(ndarray, f"__{_name}__", method(None, getattr(np.ndarray, f"__{_name}__")))
 
 
 def unwrap(value, seen, host=False):
@@ -238,11 +244,12 @@ def wrap(value, seen):
     for array in seen:
         if value is array._host:
             return array
-        if value.base is array._host:
+        if value.base is array._host or np.may_share_memory(value, array._host):
             offset = value.ctypes.data - array.data.mem.ptr if value.size else 0
             memory = MemoryPointer(array.data.mem, offset)
             view = ndarray(value.shape, value.dtype, memory, value.strides)
-            view.base = array if array.base is None else array.base
+            if value.base is array._host:  # as in CuPy, what `as_strided` makes has no base
+                view.base = array if array.base is None else array.base
             return view
     value = value if value.flags.forc else value.copy()
     result = ndarray(value.shape, value.dtype, alloc(value.nbytes), value.strides)
@@ -329,17 +336,36 @@ class Mirror:
         original, namesake = getattr(self._original, name), getattr(self._namesake, name)
         if original is namesake or not (callable(original) or inspect.ismodule(original)):
             return namesake
-        if inspect.isclass(self._original):  # a method of a generator
-            return lambda *args, **kwargs: call(
-                original, lambda _, *a, **k: namesake(*a, **k), None, *args, **kwargs
-            )
         return Mirror(original, namesake)
 
     def __call__(self, *args, **kwargs):
-        result = call(self._original, self._namesake, *args, **kwargs)
-        if isinstance(result, np.random.Generator | np.random.RandomState):
-            return Mirror(getattr(real.random, type(result).__name__), result)
-        return result
+        return call(self._original, self._namesake, *args, **kwargs)
+
+    @property
+    def __signature__(self):
+        return inspect.signature(self._original)
+
+
+class RandomState:
+    def __init__(self, seed, method):
+        from cupy_backends.cuda.libs import curand
+
+        assert method == curand.CURAND_RNG_PSEUDO_PHILOX4_32_10
+        self.seed(seed)
+
+    def seed(self, seed):
+        assert 0 <= seed < 2**64
+        self._numpy = np.random.RandomState(np.random.Philox(seed))
+
+    def __getattr__(self, name):
+        def draw(*args, **kwargs):
+            bound = draw.__signature__.bind(*args, **kwargs)
+            dtype = bound.arguments.pop("dtype", None)
+            result = call(None, getattr(self._numpy, name), *bound.args, **bound.kwargs)
+            return result.astype(dtype) if dtype else result
+
+        draw.__signature__ = inspect.signature(partial(getattr(real.random.RandomState, name), 0))
+        return draw
 
 
 def properties(number):
@@ -356,6 +382,7 @@ class Event:
 
 
 runtime = SimpleNamespace(
+    getDevice=lambda: state.number,
     getDeviceCount=lambda: 2,
     getDeviceProperties=properties,
     CUDARuntimeError=real.cuda.runtime.CUDARuntimeError,
@@ -364,12 +391,15 @@ cuda = SimpleNamespace(
     runtime=runtime,
     memory=SimpleNamespace(PooledMemory=PooledMemory),
     get_elapsed_time=lambda start, stop: 1e3 * (stop.seconds - start.seconds),
-    **{each.__name__: each for each in (Device, Event, Module, UnownedMemory, MemoryPointer, alloc)},
+    **{
+        each.__name__: each for each in (Device, Event, Module, UnownedMemory, MemoryPointer, alloc)
+    },
 )
 cupy = Mirror(
     real,
     np,
     cuda=cuda,
+    random=SimpleNamespace(RandomState=RandomState),
     ndarray=ndarray,
     asarray=asarray,
     from_dlpack=from_dlpack,
@@ -380,6 +410,8 @@ cupy = Mirror(
 def install(patch):
     """Take CuPy's place. Kernels are still assembled, and carry their PTX along for the machine."""
     assemble = compiler.assemble
-    patch.setattr(compiler, "assemble", lambda text, cc: assemble(text, cc) + PTX_FOLLOWS + text.encode())
+    patch.setattr(
+        compiler, "assemble", lambda text, cc: assemble(text, cc) + PTX_FOLLOWS + text.encode()
+    )
     patch.setattr(device, "import_cupy", lambda: cupy)
     device.gpus.cache_clear()
