@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import update_wrapper
 from sys import getrefcount
 from time import perf_counter
@@ -306,15 +307,26 @@ def implements(function: Any) -> Callable[[F], F]:
     return declare
 
 
+_ON_OFFER: ContextVar[Any] = ContextVar("ndx.arrays.on_offer", default=None)
+
+
 def offer(
     function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: Device
 ) -> Any:
     """`cross`, unless another library's array takes the function over, with ndx's arrays intact."""
-    if type(function) is _Dispatcher:
-        for value in (*args, *kwargs.values()) if kwargs else args:
+    if type(function) is _Dispatcher and not active_trace.get():
+        values = (*args, *kwargs.values()) if kwargs else args
+        for value in values:
             kind = type(value)
             if kind is not NDArray and kind not in _AS_IT_IS and _holds_duck_array(value):
-                return function(*args, **kwargs)
+                # The call comes back if NumPy does not dispatch on that argument.
+                if _ON_OFFER.get() == (this_call := (function, *map(id, values))):
+                    break
+                token = _ON_OFFER.set(this_call)
+                try:
+                    return function(*args, **kwargs)
+                finally:
+                    _ON_OFFER.reset(token)
     return cross(function, args, kwargs, device)
 
 
