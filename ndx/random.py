@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ndx.arrays import bridge
+from ndx.arrays.devices import DEFAULT
 from ndx.routines.namespace import mirror
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 def _drawing(function: Any) -> Callable[..., Any]:
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return bridge.call(function, (self._numpy, *args), kwargs)
+        call = bridge.call if DEFAULT.get() == "cpu" else bridge.call_on_device
+        return call(function, (self._numpy, *args), kwargs)
 
     return update_wrapper(draw, function, ("__name__", "__qualname__", "__doc__"), ())
 

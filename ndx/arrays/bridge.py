@@ -339,9 +339,30 @@ def bridged(function: Callable[..., Any], long_way: Way = offer) -> Callable[...
     """ndx's form of a NumPy function."""
 
     def through_the_bridge(*args: Any, **kwargs: Any) -> Any:
+        if DEFAULT.get() != "cpu" or "device" in kwargs:
+            return call_on_device(function, args, kwargs, long_way)
         return call(function, args, kwargs, CPU, long_way)
 
     return through_the_bridge
+
+
+def call_on_device(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], long_way: Way = cross
+) -> Any:
+    """`call`, with the result on `device=`, or on the default device if no array was given."""
+    if (asked := kwargs.get("device")) is not None:
+        result = call(function, args, kwargs | {"device": None}, CPU, long_way)
+        return result.to_device(asked) if type(result) is NDArray else result
+    if active_trace.get() or _holds_array((*args, *kwargs.values())):
+        return call(function, args, kwargs, CPU, long_way)
+    device = resolve(None)
+    return Crossing(device).wrap([device.create(function, args, kwargs)], 0)
+
+
+def _holds_array(value: Any, depth: int = 0) -> bool:
+    if type(value) not in _SEQUENCES:
+        return type(value) not in PLAIN and hasattr(type(value), "__array__")
+    return depth < _MAX_NESTING and any(_holds_array(item, depth + 1) for item in value)
 
 
 def _holds_duck_array(value: Any) -> bool:

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from ndx import settings
 from ndx.engine.device import Device
 from ndx.kernels.device import CPU
+from ndx.ops import KERNEL_DTYPES
 
 DEFAULT: ContextVar[str] = ContextVar("ndx.default_device", default=settings.device)
 _in_use: set[Device] = {CPU}
@@ -43,6 +46,18 @@ def resolve(device: Any) -> Device:
         raise ValueError(f"there is no {device}: the devices are {', '.join(devices())}")
     _in_use.update(found)
     return found[int(number or 0)]
+
+
+def device_for(device: Any, dtype: Any, value: Any = 0) -> Device:
+    """`resolve`, for a new array of `dtype`, or else of the kind of `value`."""
+    place = resolve(device)
+    if place.is_host:
+        return place
+    dtype = np.dtype(dtype if dtype is not None else type(value) if np.isscalar(value) else float)
+    if device is None and dtype not in KERNEL_DTYPES:
+        return CPU  # a program's labels and dates do not stop it from moving to a GPU
+    place.check_dtype(dtype)
+    return place
 
 
 @contextmanager

@@ -17,7 +17,13 @@ def is_on_a_gpu(foreign: Any) -> bool:
 def share(foreign: Any) -> NDArray:
     """The other library's queued work comes before ndx's. It may write whenever it likes."""
     xp = resolve("cuda").xp
-    # Only DLPack orders PyTorch's stream: its array interface names none.
-    convert = xp.from_dlpack if hasattr(foreign, "__dlpack__") else xp.asarray
-    buffer = foreign if isinstance(foreign, xp.ndarray) else convert(foreign)
+    if isinstance(foreign, xp.ndarray):
+        buffer = foreign
+    elif hasattr(foreign, "__dlpack__"):  # it orders PyTorch's stream, which the other cannot
+        buffer = xp.from_dlpack(foreign)
+    else:
+        address, _ = foreign.__cuda_array_interface__["data"]
+        number = xp.cuda.runtime.pointerGetAttributes(address).device if address else 0
+        with xp.cuda.Device(number):  # or CuPy would copy it to the current GPU
+            buffer = xp.asarray(foreign)
     return borrow(buffer.view(), resolve(f"cuda:{buffer.device.id}"))

@@ -120,7 +120,9 @@ def take(
         _check_bounds(indices, size, axis or 0)
     elif mode == "clip":
         indices = xp.clip(indices.astype(np.int64), 0, size - 1)
-    elif mode != "wrap":
+    elif mode == "wrap":
+        indices = indices.astype(np.int64) % size
+    else:
         raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
     return xp.take(a, indices, axis, out)
 

@@ -29,10 +29,12 @@ METHODS = _names("""all any argmax argmin argpartition argsort choose clip cumpr
     var""")
 # Parameters that take an array, and those that take a sequence of arrays.
 ARRAYS = _names("""a a1 a2 a_max a_min append ar ar1 ar2 arr array ary aweights b condition element
-    fp fweights indices m mask prepend sample sorter src test_elements to_begin to_end v values
+    fill_value fp fweights indices m mask prepend sample sorter src test_elements to_begin to_end v values
     weights x x1 x2 xp y""")
 SEQUENCES = _names("arrays arys choicelist condlist multi_index tup xi")
-KEEP_SCALARS = _names("where clip copyto")  # in these a Python number takes its neighbour's dtype
+KEEP_SCALARS = _names(
+    "where clip copyto full full_like"
+)  # in these a Python number takes its neighbour's dtype
 HINTS = _names("device hermitian kind like sorted stable subok")  # the result is right without
 # Parameters that take a number or a shape, which a reduction on the GPU gives as a 0-d array.
 NUMBERS = _names("""M N axis decimals k kth minlength n num range reps shape shift start

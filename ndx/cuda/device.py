@@ -80,12 +80,15 @@ class GPU(Device):
         runs = plan(stage, [0] * len(stage.inputs + stage.outputs))
         return "\n".join(compiler.source(run) for run in runs)
 
-    def from_host(self, array: np.ndarray) -> Buffer:
-        if array.dtype.newbyteorder("=") not in KERNEL_DTYPES:
+    def check_dtype(self, dtype: np.dtype) -> None:
+        if dtype.newbyteorder("=") not in KERNEL_DTYPES:
             raise TypeError(
-                f"{self} holds only bools and numbers of up to 64 bits, not {array.dtype}. "
+                f"{self} holds only bools and numbers of up to 64 bits, not {dtype}. "
                 'Keep this array on the CPU, with device="cpu".'
             )
+
+    def from_host(self, array: np.ndarray) -> Buffer:
+        self.check_dtype(array.dtype)
         order = axis_order(array.shape, array.strides)  # CuPy itself would keep only C or F
         with self.selected:
             copy = self.xp.array(array.transpose(order), order="C", blocking=True)
@@ -128,14 +131,23 @@ class Unavailable(RuntimeError):
     """There is no GPU to be had."""
 
 
-def import_cupy() -> Any:
+def check_installed() -> None:
     missing = [name for module, name in PACKAGES.items() if not importlib.util.find_spec(module)]
     if missing:
         raise Unavailable(
             f"a GPU needs {' and '.join(missing)}, which ndx's cuda extra installs: "
             'run pip install ".[cuda]" in its checkout'
         )
-    return importlib.import_module("cupy")
+
+
+def import_cupy() -> Any:
+    check_installed()
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise Unavailable(
+            f"a GPU needs CuPy, which is installed but fails to load: {error}"
+        ) from error
 
 
 @cache

@@ -191,7 +191,7 @@ class Steps:
                 self.emitter.store(address, elements[k * count : (k + 1) * count], aligned)
 
     def _emit(self, i: int, known: Known) -> Number:
-        return self.program.emit(i, known, known.__getitem__)  # type: ignore[no-any-return]
+        return self.program.emit(i, known)  # type: ignore[no-any-return]
 
     def _dtype(self, i: int) -> np.dtype:
         return self.program.instructions[i].dtype

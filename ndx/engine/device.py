@@ -71,6 +71,9 @@ class Device(str, ABC):
     def synchronize(self) -> None:
         """Wait for all work that was launched."""
 
+    def check_dtype(self, dtype: np.dtype) -> None:
+        """Raise TypeError if no array of `dtype` can live here."""
+
     def call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict) -> Any:
         """Call this device's counterpart of a NumPy function or `np.ndarray` method."""
         return function(*args, **kwargs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge
-from ndx.arrays.devices import DEFAULT, resolve
+from ndx.arrays.devices import DEFAULT, device_for, resolve
 from ndx.arrays.dispatch import SCALARS, constant
 from ndx.arrays.imports import is_on_a_gpu, share
 from ndx.arrays.ndarray import NDArray, untracked
@@ -102,7 +102,7 @@ def _filling(function: Any, value: int) -> Callable[..., Any]:
             return trace.call(function, (shape, dtype), {})
         if like is not None and type(like) is not NDArray:
             return function(shape, dtype, order, like=like)
-        place = resolve(like.device if device is None and like is not None else device)
+        place = device_for(like.device if device is None and like is not None else device, dtype)
         if type(shape) is int and shape * settings.COSTLIEST < settings.small and place.is_host:
             return untracked(function(shape, dtype, order))
         result = _filled(shape, value, float if dtype is None else dtype, order, place)
@@ -120,7 +120,7 @@ def full(
 ) -> Any:
     if (trace := active_trace.get()) and trace.claims_creation():
         return trace.call(np.full, (shape, fill_value, dtype), {})
-    place = resolve(device)
+    place = device_for(device, dtype, fill_value)
     result = (
         _filled(shape, fill_value, dtype, order, place) if type(fill_value) in SCALARS else None
     )
@@ -137,7 +137,8 @@ def creating(function: Any) -> Callable[..., Any]:
     def create(*args: Any, device: Any = None, **options: Any) -> Any:
         if (trace := active_trace.get()) and trace.claims_creation():
             return trace.call(function, args, options)
-        return bridge.call(function, args, options, resolve(device))
+        dtype = options.get("dtype", args[1] if function is np.empty and len(args) > 1 else None)
+        return bridge.call(function, args, options, device_for(device, dtype, *args[:1]))
 
     return bridge.implements(function)(create)
 

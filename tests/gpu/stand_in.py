@@ -6,9 +6,9 @@ first use of a GPU. Like CuPy, the stand-in refuses to mix host arrays with its 
 with another's, and wraps indices that are out of bounds.
 """
 
-import ast
+import gc
+import importlib
 import inspect
-import re
 import threading
 import time
 import weakref
@@ -39,7 +39,6 @@ class State(threading.local):
 
 state = State()
 allocations = weakref.WeakValueDictionary()  # by address
-pool = SimpleNamespace(limit=MEMORY, free_all_blocks=lambda: None)
 log = []  # the streams that exports were ordered with, and the copies to the host
 
 
@@ -58,9 +57,25 @@ class Device:
         pass
 
 
+class Pool:
+    limit = MEMORY
+
+    def set_limit(self, size):
+        self.limit = size or MEMORY
+
+    def total_bytes(self):
+        return sum(memory.size for memory in list(allocations.values()))
+
+    def free_all_blocks(self):
+        gc.collect()
+
+
+pool = Pool()
+
+
 class PooledMemory:
     def __init__(self, size):
-        used = sum(memory.size for memory in list(allocations.values()))
+        used = pool.total_bytes()
         if used + size > pool.limit:
             raise real.cuda.memory.OutOfMemoryError(size, used, pool.limit)
         self.bytes = np.zeros(size + 512, np.uint8)
@@ -257,19 +272,6 @@ def wrap(value, seen):
     return result
 
 
-@cache
-def signature(function):
-    """That of a CuPy function; Cython leaves it in the first line of the docstring."""
-    if isinstance(function, real.ufunc):
-        return inspect.signature(lambda *args, out=None, dtype=None, casting=None: None)
-    try:
-        return inspect.signature(function)
-    except ValueError:
-        text = re.search(r"\((.*)\)", function.__doc__.splitlines()[0])[1]
-        text = re.sub(r"\b[\w.]+ (?=\w)", "", text)  # the C types
-        return inspect.signature(eval(ast.unparse(ast.parse(f"lambda {text}: None"))))
-
-
 VIEWS = {"reshape", "transpose", "view", "swapaxes", "squeeze", "diagonal", "broadcast_to"}
 
 
@@ -293,7 +295,6 @@ def call(original, function, /, *args, **kwargs):
     name, seen = getattr(function, "__name__", ""), []
     if original is not None:
         rehearse(original, args, kwargs)
-        signature(original).bind(*args, **kwargs)
     operands = args if isinstance(original, real.ufunc) else ()
     if any(isinstance(operand, list | tuple) for operand in operands):
         raise TypeError("Unsupported type <class 'list'>")
@@ -348,8 +349,7 @@ class Mirror:
 
 class RandomState:
     def __init__(self, seed, method):
-        from cupy_backends.cuda.libs import curand
-
+        curand = importlib.import_module("cupy_backends.cuda.libs.curand")
         assert method == curand.CURAND_RNG_PSEUDO_PHILOX4_32_10
         self.seed(seed)
 
@@ -382,6 +382,7 @@ class Event:
 
 
 runtime = SimpleNamespace(
+    pointerGetAttributes=lambda at: SimpleNamespace(device=allocation_at(at).device_id),
     getDevice=lambda: state.number,
     getDeviceCount=lambda: 2,
     getDeviceProperties=properties,
