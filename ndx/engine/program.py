@@ -4,7 +4,7 @@ A program holds operations and dtypes, never sizes or scalar values, so it can k
 A stage is a program together with the loop space and the operands of one launch.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,6 +63,16 @@ class Program:
         return any(self.instructions[arg].dtype.kind in operation.inexact for arg in args)
 
     @cached_property
+    def has_inexact(self) -> bool:
+        return any(map(self.is_inexact, range(len(self.instructions))))
+
+    @cached_property
+    def title(self) -> str:
+        """Its operations, for people to tell it by."""
+        operations = (each.operation for each in self.instructions)
+        return " ".join(repr(each) for each in operations if not isinstance(each, Read)) or "copy"
+
+    @cached_property
     def sequential(self) -> bool:
         """Whether a reducer must see its elements one by one, in order."""
         return any(self.operand_dtype(i).kind in r.sequential for i, r in self.reductions.items())
@@ -90,16 +100,14 @@ class Program:
                 needed.update(self.instructions[i].args)
         return sorted(needed)
 
-    def emit(self, target: int, known: dict[int, Any], read: Callable[[int], Any]) -> Any:
-        """Emit instruction `target` and what it needs. `known` has the reductions' results, and
-        gains all that is emitted; `read` fetches the operand of a `Read` instruction."""
+    def emit(self, target: int, known: dict[int, Any]) -> Any:
+        """Emit instruction `target` and what it needs. `known` has what was read and reduced, and
+        gains all that is emitted."""
         for i in self.needed_by(target):
             if i not in known:
                 operation, dtype, args = self.instructions[i]
-                if isinstance(operation, Operation):
-                    known[i] = operation.emit([known[arg] for arg in args], dtype)
-                else:
-                    known[i] = read(i)
+                assert isinstance(operation, Operation)
+                known[i] = operation.emit([known[arg] for arg in args], dtype)
         return known[target]
 
     def __str__(self) -> str:
@@ -155,7 +163,7 @@ def scalar_word(dtype: np.dtype) -> np.dtype:
     return np.dtype({"b": "?", "i": "q", "u": "Q"}.get(dtype.kind, "d"))
 
 
-def scalar_words(stages: list[Stage] | tuple[Stage, ...], count: int) -> list[np.dtype]:
+def scalar_words(stages: Sequence[Stage], count: int) -> list[np.dtype]:
     """`scalar_word` for each of a launch's `count` scalars."""
     words = [np.dtype("d")] * count
     for stage in stages:

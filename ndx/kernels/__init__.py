@@ -1,0 +1,1 @@
+"""The CPU device: loop plans, `@njit` kernels, threads and the buffer pool."""

@@ -1,0 +1,48 @@
+"""Compiles with Numba, down to machine code that needs nothing but libc and libm.
+
+Every private Numba name that the CPU uses is here, or among the driver's `OPTIONS`.
+"""
+
+import inspect
+import os
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from numba import config, njit, types
+from numba.core.compiler_lock import global_compiler_lock
+
+from ndx.kernels import driver, loops
+from ndx.kernels.frame import Kernel
+from ndx.kernels.intrinsics import KERNEL, WORDS
+
+# A child would inherit the lock from a thread that it does not have.
+os.register_at_fork(
+    before=global_compiler_lock._lock.acquire,
+    after_in_parent=global_compiler_lock._lock.release,
+    after_in_child=global_compiler_lock._lock.release,
+)
+
+
+def _machine_code(function: Callable[..., None], name: str, *arguments: Any) -> bytes:
+    """The name of the function's symbol, a newline, and an object file."""
+    copy = FunctionType(function.__code__, function.__globals__, name)
+    copy.__qualname__ = name
+    if config.DISABLE_JIT:
+        raise RuntimeError("ndx compiles its kernels with Numba: unset NUMBA_DISABLE_JIT")
+    (compiled,) = njit(types.none(*arguments), **driver.OPTIONS)(copy).overloads.values()
+    _, _, (code, _) = compiled.library.serialize_using_object_code()
+    return bytes(compiled.fndesc.mangled_name.encode() + b"\n" + code)
+
+
+def compile_kernel(kernel: Kernel, name: str) -> bytes:
+    KERNEL.set(kernel)
+    return _machine_code(getattr(loops, kernel.loop), name, WORDS, *[types.int64] * 3)
+
+
+def compile_driver(name: str) -> bytes:
+    return _machine_code(driver.drive, name, WORDS, WORDS, types.int64, types.int64)
+
+
+def source(kernel: Kernel) -> str:
+    return f"{kernel}\n\n@njit\n{inspect.getsource(getattr(loops, kernel.loop))}"

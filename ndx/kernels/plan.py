@@ -1,0 +1,192 @@
+"""Chooses a stage's loop, and cuts its work into units.
+
+The order of a reduction must follow from its operand's shape and memory order alone, so that its
+bits are the same whatever was fused into it and however many threads share it.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+
+from ndx import settings
+from ndx.engine.program import Axis, Instruction, Operand, Program, Read, Stage, collapse
+from ndx.kernels import frame as f
+from ndx.kernels.frame import Kernel
+from ndx.kernels.target import REGISTER_BYTES
+
+ORDERED_LANES = 16  # of a float reduction, on every processor
+SHORT = 4  # an innermost axis of this size is better looped over than laid along the lanes
+LONG_BLOCK, SHORT_BLOCK = 1 << 14, 1 << 10
+FEW_RESULTS = 256  # too few to share among threads, so each is split into blocks
+TRANSPOSED_TILE, TRANSPOSED_BLOCK = 256, 64
+WORTH_PEELING = 256
+WORTH_PACKING = 16  # times that each element of a strided input is read
+MAX_PACKED = 1 << 16
+
+
+@dataclass(frozen=True)
+class Loop:
+    """How one stage runs."""
+
+    stage: Stage
+    kernel: Kernel
+    lane: Axis
+    row: Axis
+    kept: list[Axis]  # all others
+    reduced: list[Axis]
+    results: int
+    count: int
+    block: int
+    tile: int = f.MAX_TILE
+    group: int = 8
+    in_order: bool = True  # the units go through the stage's kept axes in their order
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.count // self.block)
+
+    @property
+    def merges(self) -> bool:
+        return self.blocks > 1 and bool(self.stage.program.reductions)
+
+    @property
+    def partial_bytes(self) -> int:
+        """Room for every block's states: a reducer has at most four, of at most eight bytes."""
+        lanes, run = self.kernel.lanes, self.lane.size
+        padded = (
+            self.results // run * (run + lanes) if self.kernel.loop == "across" else self.results
+        )
+        return self.blocks * padded * 32 * len(self.stage.program.reductions)
+
+    def frame(self, first_scalar: int) -> list[int]:
+        stage, words = self.stage, [0] * f.HEADER
+        words[f.UNITS] = self.results * self.blocks
+        words[f.RUN], words[f.ROWS] = self.lane.size, self.row.size
+        words[f.KEPT], words[f.COUNT] = self.results, self.count
+        words[f.BLOCK], words[f.BLOCKS] = self.block, self.blocks
+        words[f.TILE], words[f.GROUP] = self.tile, self.group
+        words[f.PEEL] = (self.kernel.lanes - 1) * (self.lane.size >= WORTH_PEELING)
+        words[f.STREAM] = -1
+        words += [operand.buffer for operand in stage.inputs + stage.outputs]
+        words += [first_scalar + place for place in stage.scalars]
+        words += self.lane.strides + self.row.strides
+        for axes in self.kept, self.reduced:
+            words[f.REDUCED_AXES] = len(words)
+            for axis in [*reversed(axes), _still(stage, f.ENDLESS)]:
+                words += axis.size, *axis.strides
+        return words
+
+
+def _still(stage: Stage, size: int = 1) -> Axis:
+    return Axis(size, (0,) * len(stage.inputs + stage.outputs))
+
+
+def _size(axes: list[Axis]) -> int:
+    return math.prod(axis.size for axis in axes)
+
+
+def dtypes_of(stage: Stage) -> list[np.dtype]:
+    """The dtype of each input and output."""
+    instructions = stage.program.instructions
+    reads = {
+        each.operation.number: each.dtype
+        for each in instructions
+        if isinstance(each.operation, Read) and each.operation.kind != "scalar"
+    }
+    return [reads[n] for n in sorted(reads)] + [instructions[i].dtype for i in stage.program.stores]
+
+
+def _kernel(stage: Stage, loop: str, lane: Axis) -> Kernel:
+    program, access = stage.program, []
+    for n, (stride, dtype) in enumerate(zip(lane.strides, dtypes_of(stage), strict=True)):
+        step, rest = divmod(stride, dtype.itemsize)
+        shuffles = dtype.kind != "c" and n < len(stage.inputs)
+        lowest, highest = (f.REVERSED, f.MAX_INTERLEAVED) if shuffles else (f.UNIFORM, f.DENSE)
+        access.append(step if not rest and lowest <= step <= highest else f.STRIDED)
+    dtypes = [each.dtype for each in program.instructions]
+    widest = max(4 if dtype == np.float16 else dtype.itemsize for dtype in dtypes)
+    lanes = min(2 * REGISTER_BYTES // widest, 16 if f.STRIDED in access else 64)
+    if loop == "along" and any(map(program.is_inexact, program.reductions)):
+        lanes = ORDERED_LANES
+    return Kernel(program, loop, lanes, tuple(access))
+
+
+def plan(stage: Stage) -> Loop:
+    kept = collapse(stage, reduced=False)
+    if not stage.program.reductions:
+        return _plan_map(stage, kept or [_still(stage)])
+    reduced = collapse(stage, reduced=True) or [_still(stage)]
+    results, count = _size(kept), _size(reduced)
+    inner_first = list(zip(stage.reduced, stage.shape, strict=True))[::-1]
+    is_inner = bool(inner_first) and inner_first[0][0]
+    run = math.prod(size for _, size in takewhile(lambda axis: axis[0] == is_inner, inner_first))
+    whole = stage.program.sequential
+    if results == 1 or (
+        run >= ORDERED_LANES if is_inner else run <= SHORT < count // ORDERED_LANES
+    ):
+        # Results that interleave in memory take turns at each block while it is in the cache.
+        block = count if whole else LONG_BLOCK if is_inner else SHORT_BLOCK
+        *reduced, lane = reduced
+        kernel = _kernel(stage, "along", lane)
+        return Loop(stage, kernel, lane, _still(stage), kept, reduced, results, count, block)
+    block = count if whole or results > FEW_RESULTS else max(LONG_BLOCK // results, 256)
+    (*kept, lane), (*reduced, row) = kept, reduced
+    tiles = settings.threads * -(-lane.size // (settings.threads * f.MAX_TILE))
+    tile = min(max(-(-lane.size // tiles // 64) * 64, FEW_RESULTS), f.MAX_TILE)
+    group = 8 if lane.size > 64 and not is_inner else 64
+    kernel = _kernel(stage, "across", lane)
+    return Loop(stage, kernel, lane, row, kept, reduced, results, count, block, tile, group)
+
+
+def _plan_map(stage: Stage, axes: list[Axis]) -> Loop:
+    *outer, lane = axes
+    if outer and lane.size <= SHORT < outer[-1].size // 2:
+        row, lane = lane, outer.pop()
+        kernel = _kernel(stage, "across", lane)
+        return Loop(
+            stage, kernel, lane, row, outer, [], _size(axes) // row.size, row.size, row.size
+        )
+    kernel = _kernel(stage, "elementwise", lane)
+    for n, stride in enumerate(lane.strides):
+        nearest = min(outer, key=lambda axis: abs(axis.strides[n]) or f.ENDLESS, default=None)
+        if nearest and abs(stride) > 64 >= 4 * abs(nearest.strides[n]) > 0 and nearest.size >= 8:
+            # A transposed operand: use up each of its cache lines before moving on.
+            outer.pop(next(k for k, axis in enumerate(outer) if axis is nearest))
+            results, count = _size(outer) * lane.size, nearest.size
+            return Loop(
+                stage, kernel._replace(loop="across"), lane, nearest, outer, [], results, count,
+                TRANSPOSED_BLOCK, TRANSPOSED_TILE, in_order=False,
+            )  # fmt: skip
+    return Loop(stage, kernel, lane, _still(stage), outer, [], _size(axes), 1, 1)
+
+
+def with_packing(stage: Stage, scratch: list[int], first_scratch: int) -> list[Loop]:
+    """The stage's loop, after any that copy its small strided inputs to where they lie dense.
+
+    `scratch` has the sizes of the launch's temporary buffers, which are numbered from
+    `first_scratch`, and gains those of the copies.
+    """
+    loop, copies, inputs = plan(stage), [], list(stage.inputs)
+    for n, (operand, dtype) in enumerate(zip(stage.inputs, dtypes_of(stage), strict=False)):
+        moving = [k for k, stride in enumerate(operand.strides) if stride]
+        size = math.prod(stage.shape[k] for k in moving)
+        reused = size * WORTH_PACKING <= math.prod(stage.shape) and size <= MAX_PACKED
+        if reused and loop.kernel.access[n] not in (f.UNIFORM, f.DENSE):
+            moving.sort(key=lambda k: operand.strides[k] == loop.lane.strides[n])
+            strides, step = [0] * len(stage.shape), dtype.itemsize
+            for k in reversed(moving):
+                strides[k], step = step, step * stage.shape[k]
+            inputs[n] = Operand(first_scratch + len(scratch), tuple(strides))
+            scratch.append(step)
+            source, copy = (
+                Operand(each.buffer, tuple(each.strides[k] for k in moving))
+                for each in (operand, inputs[n])
+            )
+            program = Program((Instruction(Read("element", 0), dtype),), (0,))
+            shape = tuple(stage.shape[k] for k in moving)
+            copies.append(
+                plan(Stage(program, shape, (False,) * len(shape), (source,), (copy,), ()))
+            )
+    return [*copies, plan(replace(stage, inputs=tuple(inputs))) if copies else loop]
