@@ -5,9 +5,24 @@
 The reference is the C library in long double, which needs at least 64 bits of precision.
 """
 
+import sys
+
 import numpy as np
 
-REAL, COMPLEX = (np.float16, np.float32, np.float64), (np.complex64, np.complex128)
+import ndx as nd
+from ndx import settings
+from ndx.ops import UFUNCS
+
+DTYPES = {"f": ("float16", "float32", "float64"), "c": ("complex64", "complex128")}
+# NumPy's formula for each of these loses digits or overflows early, and ndx uses that formula.
+AS_IN_NUMPY = {"multiply", "square", "divide", "reciprocal", "exp2", "log1p", "power"}
+
+
+def measured(kind):
+    """The ufuncs that are inexact for real ("f") or complex ("c") operands."""
+    skipped = {"float_power"} | (AS_IN_NUMPY if kind == "c" else set())  # that one is `power`
+    inexact = [ufunc for ufunc, (first, *_) in UFUNCS.items() if kind in first.inexact]
+    return sorted((u for u in inexact if u.__name__ not in skipped), key=lambda u: u.__name__)
 
 
 def anywhere(rng, dtype, count):
@@ -49,7 +64,10 @@ def errors(ufunc, operands, got):
     true = ufunc(*(x.astype(np.result_type(x, np.longdouble)) for x in operands))
     size = abs(true)
     if ufunc in (np.logaddexp, np.logaddexp2):  # the last step is a sum that may cancel
-        size = np.maximum(size, abs(np.maximum(*operands)))
+        larger = np.maximum(*operands)
+        size = np.max([size, abs(larger), abs(true - larger)], axis=0)
+    if ufunc is np.expm1:  # NumPy's complex loop overflows where exp(x) does
+        true = np.where(operands[0].real > np.log(info.max), ufunc(*operands), true)
     place = np.ldexp(np.longdouble(info.eps), np.frexp(np.clip(size, info.tiny, info.max))[1] - 1)
 
     def of_part(got, true):
@@ -58,3 +76,30 @@ def errors(ufunc, operands, got):
         return np.where(same, 0, np.nan_to_num(abs(got - true) / place, nan=np.inf))
 
     return np.maximum(of_part(got.real, true.real), of_part(got.imag, true.imag))
+
+
+def worst_errors(ufunc, dtype, count):
+    """The worst error of ndx's kernel, and that of NumPy."""
+    with np.errstate(all="ignore"):
+        operands = samples(ufunc, dtype, count)
+        ours = np.asarray(ufunc(*map(nd.array, operands)).to_device("cpu"))
+        return errors(ufunc, operands, np.stack([ours, ufunc(*operands)])).max(axis=1)
+
+
+def main(count="5000000", *names):
+    if np.finfo(np.longdouble).nmant < 63:
+        sys.exit("long double is no more precise than double here, so there is no reference")
+    settings.always_compile, settings.small = True, 0
+    for kind, dtypes in DTYPES.items():
+        print("| Function |" + "".join(f" {dtype} |" for dtype in dtypes))
+        print("|---|" + "---|" * len(dtypes))
+        for ufunc in measured(kind):
+            if not names or ufunc.__name__ in names:
+                pairs = [worst_errors(ufunc, dtype, int(count)) for dtype in dtypes]
+                cells = "".join(f" {ours:.2f} ({numpy:.2f}) |" for ours, numpy in pairs)
+                print(f"| `{ufunc.__name__}` |{cells}", flush=True)
+        print()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

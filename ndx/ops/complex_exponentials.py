@@ -26,8 +26,9 @@ def _exp_parts(x: Value) -> tuple[Long, Value]:
     return Long(*exact_sum(head, tail)), n
 
 
-def _scaled(x: Long, n: Value) -> Value:
-    value = x.rounded()
+def _scaled(x: Long, y: Long, n: Value) -> Value:
+    """`x * y * 2**n`. The product is lifted, so that a subnormal factor loses no digits."""
+    value, n = (x.scaled(2.0**64) * y).rounded(), n - 64
     usual = value * two_to(n)
     return rarely(~(abs(n) < 1000), lambda: times_power_of_two(value, n), usual)
 
@@ -36,7 +37,7 @@ def _scaled(x: Long, n: Value) -> Value:
 def exp(z: Complex) -> Complex:
     x, y = z.real, z.imag
     e, n = _exp_parts(x)
-    real, imag = (_scaled(e * part, n) for part in long_cos_and_sin(y))
+    real, imag = (_scaled(e, part, n) for part in long_cos_and_sin(y))
     limit = Complex(select(x > 0, x, 0), select(x > 0, np.nan, copysign(0, y)))
     return select(isinf(x) & ~isfinite(y), limit, Complex(real, select(y == 0, y, imag)))
 
@@ -55,10 +56,10 @@ def expm1(z: Complex) -> Complex:
     e, n = _exp_parts(x)
     less_one = Long.exactly(x).where(abs(x) < 2.0**-54, e.scaled(two_to(n)) - one)
     real = (less_one * cos - versine).rounded()
-    far = _scaled(e * cos, n) - 1
+    far = _scaled(e, cos, n) - 1
     result = Complex(
         select(x == 0, x * cos.head - versine.rounded(), select(abs(x) < ONE_SIDED, real, far)),
-        _scaled(e * sin, n),
+        _scaled(e, sin, n),
     )
     overflows = x > math.log(np.finfo(z.dtype).max)  # in NumPy, before the sine can shrink it
     return select(overflows, Complex(cos.head * np.inf, sin.head * np.inf), result)
@@ -77,8 +78,8 @@ def _cosh_and_sinh(x: Value) -> tuple[Long, Long, Value]:
 def cosh(z: Complex) -> Complex:
     x, y = z.real, z.imag
     (even, odd, n), (cos, sin) = _cosh_and_sinh(x), long_cos_and_sin(y)
-    real = select(isinf(x) & ~isfinite(y), np.inf, _scaled(even * cos, n))
-    imag = _scaled(odd * sin, n)
+    real = select(isinf(x) & ~isfinite(y), np.inf, _scaled(even, cos, n))
+    imag = _scaled(odd, sin, n)
     return Complex(real, select(isnan(imag) & ((x == 0) | (y == 0)), select(y == 0, y, 0), imag))
 
 
@@ -87,9 +88,9 @@ def sinh(z: Complex) -> Complex:
     x, y = z.real, z.imag
     (even, odd, n), (cos, sin) = _cosh_and_sinh(x), long_cos_and_sin(y)
     real = select(
-        (isinf(x) | (x == 0)) & ~isfinite(y), select(x == 0, x, np.inf), _scaled(odd * cos, n)
+        (isinf(x) | (x == 0)) & ~isfinite(y), select(x == 0, x, np.inf), _scaled(odd, cos, n)
     )
-    return Complex(real, select(y == 0, y, _scaled(even * sin, n)))
+    return Complex(real, select(y == 0, y, _scaled(even, sin, n)))
 
 
 @complex_loops(np.tanh)
@@ -99,7 +100,7 @@ def tanh(z: Complex) -> Complex:
     shrunk = cos.scaled(two_to(-at_most(n, 2 * ONE_SIDED)))
     divisor = odd * odd + shrunk * shrunk
     real = select(x == 0, x, select(isinf(x), copysign(1, x), (odd * even / divisor).rounded()))
-    imag = _scaled(sin * cos / divisor, -2 * n)
+    imag = _scaled(sin, cos / divisor, -2 * n)
     return Complex(real, select((y == 0) | (isinf(x) & ~isfinite(y)), copysign(0, y), imag))
 
 

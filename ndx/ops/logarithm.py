@@ -4,23 +4,24 @@ With `x = m * 2**k`, `f = m - 1` and `s = f / (m + 1)`, `log(m) = 2 atanh(s)`: a
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ndx.ops.coefficients import LN_2, LOG, LOG2_E, LOG10_2, LOG10_E, Table
-from ndx.ops.exponential import exp, exp2
+from ndx.ops.exponential import long_exp
 from ndx.ops.floats import (
-    any_sum,
     copysign,
     exact_sum,
     fraction_bits,
     is_irregular,
     numbers,
     polynomial,
+    scale,
     split,
+    two_to,
 )
+from ndx.ops.long import Long
 from ndx.ops.operation import elementwise
 from ndx.ops.value import Value, fma, primitive, rarely, select
 
@@ -84,22 +85,30 @@ def log1p(x: Value) -> Value:
     return select(u == 1, x, log_plus(u, (x - (u - 1)) / u))
 
 
-def _log_of_sum(x: Value, y: Value, power: Callable[[Value], Value], log_of_base: float) -> Value:
+def _log_of_sum(x: Value, y: Value, binary: bool) -> Value:
+    """The larger operand plus the logarithm of 1 plus the ratio of the two powers."""
     larger = select(x > y, x, y)
-    gap, error = any_sum(select(x > y, y, x), -larger)
-    ratio = power(gap)
-    ratio = select(ratio > 0, fma(ratio, error * log_of_base, ratio), ratio)
-    return larger + select(x == y, math.log(2) / log_of_base, log1p(ratio) * (1 / log_of_base))
+    gap = Long.sum(select(x > y, y, x), -larger)
+    if binary:
+        gap *= Long.sum(*map(x.like, numbers(LN_2, x)))
+    head, tail, n = long_exp(gap.head)
+    head, tail = exact_sum(head, fma(gap.tail, head + tail, tail))
+    ratio = scale(head, n, head * two_to(n))
+    u, lost = exact_sum(x.like(1), ratio)
+    excess = log_plus(u, fma(tail, two_to(n), lost) / u, base=BINARY if binary else None)
+    log_of_e = math.log2(math.e) if binary else 1
+    excess = select(u == 1, ratio * log_of_e, excess)
+    return larger + select(x == y, math.log(2) * log_of_e, excess)
 
 
 @elementwise(np.logaddexp, cost=55, inexact="f")
 def logaddexp(x: Value, y: Value) -> Value:
-    return _log_of_sum(x, y, exp, 1)
+    return _log_of_sum(x, y, binary=False)
 
 
 @elementwise(np.logaddexp2, cost=55, inexact="f")
 def logaddexp2(x: Value, y: Value) -> Value:
-    return _log_of_sum(x, y, exp2, math.log(2))
+    return _log_of_sum(x, y, binary=True)
 
 
 def _log_of_root_sum(a: Value, one: int) -> Value:

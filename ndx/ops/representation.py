@@ -15,8 +15,10 @@ def signbit(x: Value) -> Value:
     return signed(x) < 0
 
 
-@elementwise(np.copysign)
+@elementwise(np.copysign, keeps_half=True)
 def copysign(x: Value, sign: Value) -> Value:
+    if x.dtype == np.float16:  # a GPU drops the sign of a NaN that it widens
+        return bitcast((unsigned(x) & 0x7FFF) | (unsigned(sign) & 0x8000), x.dtype)
     return floats.copysign(x, sign)
 
 

@@ -23,7 +23,9 @@ def trunc(x: Value) -> Value:
 
 @elementwise(np.rint)
 def rint(x: N) -> N:
-    return Complex(rint(x.real), rint(x.imag)) if isinstance(x, Complex) else primitive("rint", x)
+    if isinstance(x, Complex):
+        return Complex(primitive("rint", x.real), primitive("rint", x.imag))
+    return primitive("rint", x)
 
 
 @elementwise(np.modf, cost=2)

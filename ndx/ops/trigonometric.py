@@ -131,7 +131,7 @@ def _arctangent(n: Value, q: Value) -> Pair:
 @elementwise(np.arctan, cost=34, inexact="f")
 def arctan(x: Value) -> Value:
     a = abs(x)
-    head, tail = _arctangent(select(a > 1, x.like(1), 0), select(a > 1, -1 / a, a))
+    head, tail = _arctangent(select(a >= 1, x.like(1), 0), select(a >= 1, -1 / a, a))
     return copysign(head + tail, x)
 
 
@@ -140,8 +140,9 @@ def unsigned_angle(y: Value, x: Value) -> Pair:
     width, height = abs(x), abs(y)
     steep = height > width
     q = select(steep, -width, height) / select(steep, height, width)
-    q = select(width == height, select(width == 0, width, 1), q)  # 0 / 0 and inf / inf
-    return _arctangent(select(steep, 1, select(signed(x) < 0, x.like(2), 0)), flip_sign(q, x))
+    q = select(width == height, 0, q)  # a diagonal is exact, and may be 0 / 0 or inf / inf
+    n = select(steep, 1, select((width == height) & (width != 0), x.like(0.5), 0))
+    return _arctangent(select(signed(x) < 0, 2 - n, n), flip_sign(q, x))
 
 
 @elementwise(np.arctan2, cost=42, inexact="f")

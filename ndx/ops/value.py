@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -52,6 +52,7 @@ def _compare(symbol: str) -> Callable[[Value, Any], Any]:
     return lambda self, other: self.emitter.compare(symbol, self, self.like(other))
 
 
+@final
 class Value:
     """A bool, an integer or a float inside a kernel.
 
@@ -101,6 +102,7 @@ class Value:
         raise TypeError("a kernel's value is not known while it is generated: use select")
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Complex:
     """A complex number inside a kernel."""
