@@ -76,13 +76,22 @@ def __buffer__(self: NDArray, flags: int) -> memoryview:
 
 
 @method
-def __dlpack__(self: NDArray, /, **options: Any) -> Any:
+def __dlpack__(
+    self: NDArray,
+    /,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
     if any(stride < 0 for stride in self.strides):  # they abort PyTorch
-        if options.get("copy") is False:
+        if copy is False:
             raise BufferError("an array with negative strides can be exported only as a copy")
         self = self.copy()
-    if options.get("copy") and not self.device.is_host and not options.get("dl_device"):
-        self, options = self.copy(), options | {"copy": None}  # CuPy copies only to the host
+    if copy and not self.device.is_host and not dl_device:
+        self, copy = self.copy(), None  # CuPy copies only to the host
+    options = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
     # On its own GPU, CuPy makes the consumer's stream wait for the one that ndx launches on.
     return self.device.call(methodcaller("__dlpack__", **options), (lend(self),), {})
 
@@ -108,16 +117,11 @@ def __repr__(self: NDArray) -> str:
 
 
 @method
-def __reduce_ex__(self: NDArray, protocol: Any) -> tuple[Any, ...]:
-    from ndx import asarray
-
-    # A pickle names only public things: `ndx.asarray` and NumPy's own array.
-    return asarray, (to_numpy(self),), None
-
-
-@method
-def __reduce__(self: NDArray) -> tuple[Any, ...]:
-    return __reduce_ex__(self, 2)
+def __round__(self: NDArray, ndigits: int | None = None) -> Any:
+    """For the 0-d arrays that stand where NumPy has a scalar."""
+    if self.ndim:
+        raise TypeError("type numpy.ndarray doesn't define __round__ method")
+    return round(host_values(self)[()], ndigits)
 
 
 def _of_host_values(name: str) -> Callable[..., Any]:
@@ -143,11 +147,6 @@ _ATTRIBUTES: dict[str, Any] = {
     "__bytes__": _bytes,
     "data": property(lambda self: lend(self).data, doc=np.ndarray.data.__doc__),
     "ctypes": property(lambda self: expose(self).ctypes, doc=np.ndarray.ctypes.__doc__),
-    "flat": property(
-        lambda self: lend(self).flat,
-        lambda self, value: setattr(lend(self), "flat", value),
-        doc=np.ndarray.flat.__doc__,
-    ),
 }
 _READS = (
     "__bool__ __int__ __float__ __complex__ __index__ __str__ __format__ item tolist tobytes tofile"

@@ -28,7 +28,7 @@ from ndx.ops.structural import TAKE
 from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
-INDEX = np.dtype(np.int64)
+INDEX, OBJECT = np.dtype(np.int64), np.dtype(object)
 _BASIC = frozenset(
     {int, slice, type(None), type(...), *(k for k in SCALARS if issubclass(k, np.integer))}
 )
@@ -125,7 +125,8 @@ def __setitem__(self: NDArray, index: Any, value: Any) -> None:
             data[index] = value
             return None
         if value._data is not None and value._data.size < settings.small:
-            data[index] = value._data
+            # An array of objects would keep the buffer, and writes to it would go unseen.
+            data[index] = value if data.dtype is OBJECT and value._data.ndim else value._data
             return None
     return _assign(self, index, value)
 

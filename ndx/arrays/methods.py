@@ -7,29 +7,24 @@ from typing import Any
 import numpy as np
 
 from ndx import settings
-from ndx.arrays import bridge, statistics  # noqa: F401
+from ndx.arrays import attributes, bridge, pickling, statistics  # noqa: F401
 from ndx.arrays.dispatch import apply
-from ndx.arrays.ndarray import NDArray, buffer_of, method, untracked, view_of
-from ndx.arrays.ufuncs import call, elementwise
+from ndx.arrays.ndarray import NDArray, buffer_of, like_numpys, method, untracked, view_of
+from ndx.arrays.ufuncs import ORDERS, call, elementwise, is_dtype_class
 from ndx.arrays.writes import assign
 from ndx.numpy_internals import clip as clip_ufunc
 from ndx.ops import KERNEL_DTYPES
 from ndx.ops.structural import CAST
 
 ndarray = np.ndarray
-
-
-def _as_numpy_has_it(function: Callable[..., Any]) -> Callable[..., Any]:
-    function.__doc__ = getattr(ndarray, function.__name__).__doc__
-    function.__qualname__ = f"NDArray.{function.__name__}"
-    return method(function)
+_NUMBERS = frozenset({int, float, type(None)})
 
 
 def _is_small(array: NDArray) -> bool:
     return array._data is not None and array._data.size * settings.COSTLIEST < settings.small
 
 
-@_as_numpy_has_it
+@like_numpys
 def astype(
     self: NDArray,
     dtype: Any,
@@ -41,31 +36,22 @@ def astype(
     if _is_small(self):
         data = self._data.astype(dtype, order, casting, subok, copy)
         return self if data is self._data else untracked(data)
-    if order in ("K", "C", "F") and casting != "same_value" and type(copy) is bool:
-        to = (
-            np.dtype(dtype)
-            if not (isinstance(dtype, type) and issubclass(dtype, np.dtype))
-            else None
-        )
-        # NumPy warns as it drops an imaginary part.
-        if (
-            to in KERNEL_DTYPES
-            and np.can_cast(self.dtype, to, casting)
-            and not self.dtype.kind == "c" != to.kind
-        ):
-            if not copy and to == self.dtype:
-                if order == "K":
-                    return self
-            elif (result := apply(CAST, (self,), to, "unsafe", order)) is not None:
+    to = None if is_dtype_class(dtype) else np.dtype(dtype)
+    if to in KERNEL_DTYPES and order in ORDERS and casting != "same_value" and type(copy) is bool:
+        drops_part = self.dtype.kind == "c" != to.kind  # of which NumPy warns
+        if np.can_cast(self.dtype, to, casting) and not drops_part:
+            if not copy and to == self.dtype and (order == "K" or self.flags[order]):
+                return self
+            if (result := apply(CAST, (self,), to, "unsafe", order)) is not None:
                 return result
     return bridge.call(ndarray.astype, (self, dtype, order, casting, subok, copy), {})
 
 
-@_as_numpy_has_it
+@like_numpys
 def copy(self: NDArray, order: Any = "C") -> Any:
     if _is_small(self):
         return untracked(self._data.copy(order))
-    result = apply(CAST, (self,), self.dtype, "no", order) if order in ("K", "C", "F") else None
+    result = apply(CAST, (self,), self.dtype, "no", order) if order in ORDERS else None
     return bridge.call(ndarray.copy, (self, order), {}) if result is None else result
 
 
@@ -79,21 +65,23 @@ def __deepcopy__(self: NDArray, memo: dict[int, Any]) -> Any:
     return untracked(deepcopy(self._data, memo)) if self.dtype.hasobject else copy(self, "K")
 
 
-@_as_numpy_has_it
+@like_numpys
 def fill(self: NDArray, value: Any) -> None:
-    if not (np.isscalar(value) and assign(self, value)):
+    if _is_small(self) or not (np.isscalar(value) and assign(self, value)):
         bridge.call(ndarray.fill, (self, value), {})
 
 
-@_as_numpy_has_it
+@like_numpys
 def conjugate(self: NDArray, *out: Any) -> Any:
-    if self.dtype.kind == "c" and not out:
-        return elementwise(np.conjugate, (self,))
+    if self.dtype in KERNEL_DTYPES and not out:
+        return elementwise(np.conjugate, (self,)) if self.dtype.kind == "c" else self
     return bridge.call(ndarray.conjugate, (self, *out), {})
 
 
-@_as_numpy_has_it
+@like_numpys
 def clip(self: NDArray, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
+    if _is_small(self) and self.ndim and out is None and _NUMBERS.issuperset(map(type, (min, max))):
+        return untracked(self._data.clip(min, max, **options))
     if self.dtype.kind in "iu":  # a Python integer beyond the dtype's range is no bound
         limits = np.iinfo(self.dtype)
         min = None if type(min) is int and min <= limits.min else min
@@ -122,6 +110,22 @@ def _rearranging(name: str) -> Callable[..., Any]:
     return rearrange
 
 
+_view = _rearranging("view")
+
+
+@like_numpys
+def view(self: NDArray, *args: Any, **kwargs: Any) -> Any:
+    # A subclass could write to the memory unseen, and so could an element of a record.
+    if self._node is not None and not kwargs and all(map(_names_numbers, args)):
+        return _view(self, *args)
+    return bridge.call(ndarray.view, (self, *args), kwargs)
+
+
+def _names_numbers(dtype: Any) -> bool:
+    is_class_of_arrays = isinstance(dtype, type) and issubclass(dtype, ndarray)
+    return not is_class_of_arrays and dtype is not None and np.dtype(dtype) in KERNEL_DTYPES
+
+
 def _bridged(name: str) -> Callable[..., Any]:
     function = getattr(ndarray, name)
 
@@ -132,13 +136,28 @@ def _bridged(name: str) -> Callable[..., Any]:
     return bridged
 
 
+def _as_its_function(name: str) -> Callable[..., Any]:
+    """A method whose function of the same name and arguments fuses."""
+    function, on_buffer = getattr(np, name), getattr(ndarray, name)
+
+    def fused(self: NDArray, /, *args: Any, **kwargs: Any) -> Any:
+        if self._node is not None and function in bridge.IMPLEMENTATIONS:
+            return bridge.IMPLEMENTATIONS[function](self, *args, **kwargs)
+        return bridge.call(on_buffer, (self, *args), kwargs)
+
+    fused.__name__ = name
+    return fused
+
+
 def _part(name: str) -> property:
+    function = getattr(np, name)
+
     def get(self: NDArray) -> Any:
-        return (
-            self
-            if name == "real" and self.dtype.kind != "c"
-            else bridge.call(getattr(np, name), (self,), {})
-        )
+        if self.dtype.kind == "c":
+            return view_of(self, getattr(buffer_of(self), name))
+        if name == "real" and self.dtype.kind != "O":
+            return self
+        return bridge.call(function, (self,), {})
 
     def set(self: NDArray, value: Any) -> None:
         if name == "imag" and self.dtype.kind != "c":
@@ -148,33 +167,20 @@ def _part(name: str) -> property:
     return property(get, set, doc=getattr(ndarray, name).__doc__)
 
 
-def _flags(self: NDArray) -> Any:
-    if self.device.is_host:
-        return buffer_of(self).flags
-    # CuPy has few of the flags. These describe the same strides, over memory that is never read.
-    return np.lib.stride_tricks.as_strided(np.empty(1, self.dtype), self.shape, self.strides).flags
-
-
-def _base(self: NDArray) -> Any:
-    if self._base is not None or self._node is not None:
-        return self._base
-    return self._data.base
-
-
 _ATTRIBUTES = {
     "T": lambda self: view_of(self, buffer_of(self).T),
     "mT": lambda self: view_of(self, buffer_of(self).mT),
-    "flags": _flags,
-    "base": _base,
 }
 for _name, _getter in _ATTRIBUTES.items():
     setattr(NDArray, _name, property(_getter, doc=getattr(ndarray, _name).__doc__))
 for _name in ("real", "imag"):
     setattr(NDArray, _name, _part(_name))
 for _name in ("reshape", "ravel", "transpose", "swapaxes", "squeeze"):
-    _as_numpy_has_it(_rearranging(_name))
+    like_numpys(_rearranging(_name))
+for _name in ("round", "take"):
+    like_numpys(_as_its_function(_name))
 NDArray.conj = conjugate  # type: ignore[method-assign]
-for _name in ("__contains__", *dir(ndarray)):
-    if not hasattr(NDArray, _name) and (_name == "__contains__" or not _name.startswith("_")):
-        if callable(getattr(ndarray, _name)):
-            _as_numpy_has_it(_bridged(_name))
+for _name, _value in vars(ndarray).items():
+    is_public = _name == "__contains__" or not _name.startswith("_")
+    if is_public and callable(_value) and not hasattr(NDArray, _name):
+        like_numpys(_bridged(_name))

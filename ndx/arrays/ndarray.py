@@ -12,12 +12,14 @@ runs at once on a large one.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import ref
 
 import numpy as np
 
 from ndx import settings
+from ndx.arrays.subclassing import ArrayType
 from ndx.engine.device import Buffer, Device
 from ndx.engine.evaluation import evaluate, flush
 from ndx.engine.graph import Node, pin, pin_for_good, stored
@@ -28,23 +30,6 @@ if TYPE_CHECKING:
     Base = np.ndarray[Any, Any]  # editors then know every method, as those of NumPy's class
 else:
     Base = object
-
-
-class ArrayType(type):
-    """Lets `nd.ndarray` stand wherever a program wrote `np.ndarray`."""
-
-    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict, **options: Any) -> Any:
-        if not any(isinstance(base, ArrayType) for base in bases):
-            return super().__new__(cls, name, bases, namespace)
-        # A user's subclass relies on NumPy's view casting and `__array_finalize__`.
-        bases = tuple(np.ndarray if isinstance(base, ArrayType) else base for base in bases)
-        return type(name, bases, namespace, **options)
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, np.ndarray)
-
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        return subclass is cls or issubclass(subclass, np.ndarray)
 
 
 class NDArray(Base, metaclass=ArrayType):
@@ -145,6 +130,13 @@ def method(function: F) -> F:
     """Make the function a method of NDArray too."""
     setattr(NDArray, function.__name__, function)
     return function
+
+
+def like_numpys(function: F) -> F:
+    """`method`, with the documentation and the signature of NumPy's method of that name."""
+    update_wrapper(function, getattr(np.ndarray, function.__name__), ("__doc__",), ())
+    function.__qualname__ = f"NDArray.{function.__name__}"
+    return method(function)
 
 
 def untracked(data: np.ndarray) -> NDArray:
@@ -259,9 +251,23 @@ def snapshot(data: np.ndarray) -> Node:
     return node
 
 
+def become(array: NDArray, other: NDArray) -> None:
+    """Give `array` the memory of `other`, which is new or a view of it, and is dropped."""
+    node = other._node
+    if other._base is None:
+        array._base = None
+        if node is not None:
+            node.storage.owner = ref(array)
+    array._data, array._node = other._data, node
+
+
 def reinterpret(array: NDArray, attribute: str, value: Any) -> None:
     """Set an attribute that changes how the same memory is read."""
+    if array._node is None:
+        setattr(array._data, attribute, value)
+        return
     buffer = (buffer_of(array) if attribute == "shape" else expose(array)).view()
     setattr(buffer, attribute, value)
-    same = view_of(array, buffer)
-    array._data, array._node = same._data, same._node
+    become(array, view_of(array, buffer))
+    if attribute != "shape" and array._data is not None:
+        array._node = None  # its new dtype may have no kernels, and its new strides gaps

@@ -1,5 +1,6 @@
 """Python's operators, each with a short way for small arrays."""
 
+import operator as python
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from ndx import settings
 from ndx.arrays import bridge
 from ndx.arrays.dispatch import SCALARS, weight_of
 from ndx.arrays.ndarray import NDArray, new
-from ndx.arrays.ufuncs import binary, call, elementwise, in_numpy, ufunc_for
+from ndx.arrays.ufuncs import call, elementwise, matmul, zero_d
 from ndx.ops import KERNEL_DTYPES
 
 ndarray = np.ndarray
@@ -23,6 +24,7 @@ COMPARISONS = {
     "eq": np.equal, "ne": np.not_equal,
 }  # fmt: skip
 UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
+_SHORTCUTS = {(int, -1): np.reciprocal, (float, 0.5): np.sqrt, (int, 2): np.square}
 
 Operator = Callable[..., Any]
 
@@ -36,18 +38,35 @@ def _is_plain(value: Any) -> bool:
 
 def _long_way(name: str, function: np.ufunc, self: NDArray, other: Any, *args: Any) -> Any:
     """An operator on an operand that may not be numbers. `args` are those of the ufunc."""
+    kind, device = type(other), self.device
     if bridge.is_duck_array(other, "__array_ufunc__"):
         return function(*args)
-    if type(other) in (list, tuple) and _is_plain(self) and _is_plain(values := np.array(other)):
-        return getattr(self, name)(values if self.device.is_host else self.device.from_host(values))
+    if kind in (list, tuple) and _is_plain(self) and _is_plain(values := np.array(other)):
+        return getattr(self, name)(bridge.adopt_if_plain(device.from_host(values), device))
+    if kind is not NDArray and issubclass(kind, ndarray):
+        # Python asks a subclass first: a matrix multiplies, and a masked array masks `x / 0`.
+        python_operator = divmod if name == "__divmod__" else getattr(python, name, None)
+        if python_operator is not None and device.is_host:
+            return bridge.call(python_operator, (self, other), {})
     # NumPy's operator knows whom to yield to, and how strings and records compare.
     return bridge.call(getattr(ndarray, name), (self, other), {})
+
+
+def _raise(name: str, self: NDArray, exponent: int | float, *out: NDArray) -> Any:
+    """`**` and `**=`, which for some exponents are not `np.power`, down to the result's dtype."""
+    if self.dtype.kind in "fc" and (shortcut := _SHORTCUTS.get((type(exponent), exponent))):
+        return call(shortcut, (self, *out), {}) if out else elementwise(shortcut, (self,))
+    if self.dtype == bool and self.device.is_host:
+        return bridge.call(getattr(ndarray, name), (self, exponent), {})
+    if out:
+        return call(np.power, (self, exponent, *out), {})
+    return elementwise(np.power, (self, exponent))
 
 
 def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
     # NumPy's operator, unlike its ufunc, yields to foreign operands and has exact small powers.
     on_buffers, weight = getattr(ndarray, name), weight_of(function)
-    compares = function in (np.equal, np.not_equal)
+    compares, raises = function in (np.equal, np.not_equal), name == "__pow__"
 
     def operator(self: NDArray, other: Any) -> Any:
         a = self._data
@@ -57,24 +76,29 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
                 b = other._data
                 fits = b is not None and (size * b.size < settings.small or a.shape == b.shape)
             else:
-                fits = type(other) in SCALARS
+                fits = type(other) in SCALARS or (
+                    type(other) is ndarray
+                    and (size * b.size < settings.small or a.shape == b.shape)
+                )
             if fits:
                 try:
                     data = on_buffers(a, b)
                 except ValueError:
-                    data = None  # the long way explains it
-                if type(data) is ndarray:
+                    pass  # the long way explains it
+                else:
+                    if type(data) is not ndarray:
+                        return zero_d(data)
                     result = new(NDArray)
                     result._data = data
                     result._node = result._base = None
                     return result
         operands = (other, self) if reflected else (self, other)
         kind = type(other)
-        if kind is NDArray or kind in SCALARS or kind is ndarray:
-            if not compares or (_is_plain(self) and _is_plain(other)):
-                if kind is ndarray:
-                    return binary(function, weight, *operands)
-                return elementwise(function, operands)
+        if raises and (kind is int or kind is float):
+            return _raise(name, self, other)
+        known = kind is NDArray or kind in SCALARS or kind is ndarray
+        if known and (not compares or (_is_plain(self) and _is_plain(other))):
+            return elementwise(function, operands)
         return _long_way(name, function, self, other, *operands)
 
     return operator
@@ -96,6 +120,8 @@ def _in_place(name: str, function: np.ufunc) -> Operator:
                     pass  # the long way explains it
                 else:
                     return self
+        if name == "__ipow__" and (kind is int or kind is float):
+            return _raise(name, self, other, self)
         if kind is NDArray or kind in SCALARS or kind is ndarray:
             return call(function, (self, other, self), {})
         return _long_way(name, function, self, other, self, other, self)
@@ -104,8 +130,18 @@ def _in_place(name: str, function: np.ufunc) -> Operator:
 
 
 def _unary(function: np.ufunc) -> Operator:
-    call_ufunc = ufunc_for(function).__call__
-    return lambda self: call_ufunc(self)
+    weight = weight_of(function)
+
+    def operator(self: NDArray) -> Any:
+        data = self._data
+        if data is None or data.size * weight >= settings.small or not data.ndim:
+            return elementwise(function, (self,))
+        result = new(NDArray)
+        result._data = function(data)
+        result._node = result._base = None
+        return result
+
+    return operator
 
 
 def _without_kernel(name: str, function: np.ufunc, *places: int) -> Operator:
@@ -114,24 +150,10 @@ def _without_kernel(name: str, function: np.ufunc, *places: int) -> Operator:
     def operator(self: NDArray, other: Any) -> Any:
         args = [(self, other)[place] for place in places]
         if len(places) == 2 and _is_plain(other):
-            return elementwise(function, args) if function is np.divmod else _matmul(*args)
+            return elementwise(function, args) if function is np.divmod else matmul(*args)
         return _long_way(name, function, self, other, *args)
 
     return operator
-
-
-def _matmul(x: Any, y: Any) -> Any:
-    if type(x) is type(y) is NDArray and x._node is y._node is None:
-        box = [x._data @ y._data]
-        if type(box[0]) is not ndarray:
-            return box[0]
-        if box[0].size * settings.COSTLIEST < settings.small:
-            result = new(NDArray)
-            result._data = box[0]
-            result._node = result._base = None
-            return result
-        return bridge.Crossing(x.device).wrap(box, 0)
-    return in_numpy(np.matmul, "__call__", (x, y), {})
 
 
 def _operators() -> dict[str, Operator]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,15 @@ from ndx.arrays.bridge import IMPLEMENTATIONS, is_duck_array
 from ndx.arrays.dispatch import SCALARS, apply, weight_of
 from ndx.arrays.ndarray import NDArray, method, new, untracked
 from ndx.arrays.writes import apply_into, assign_where, broadcasts_to
+from ndx.engine.graph import REMEMBERED
+from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES, UFUNCS
 from ndx.ops.structural import WHERE
 
 ndarray = np.ndarray
+ORDERS = ("K", "C", "F")  # those that a kernel's result can have
 _POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}  # as NumPy's own loop
+_KNOWN = bridge.PLAIN | {NDArray, ndarray, list, tuple}  # none of these takes a ufunc over
 
 
 class Ufunc:
@@ -70,15 +74,15 @@ class Ufunc:
             return binary(function, self._weight, args[0], args[1])
         return elementwise(function, args)
 
-    def reduce(self, array: Any, /, *args: Any, **options: Any) -> Any:
+    def reduce(self, array: Any, *args: Any, **options: Any) -> Any:
         """Reduce along an axis, as `numpy.ufunc.reduce`."""
         return call_method(self._function, "reduce", (array, *args), options)
 
-    def accumulate(self, array: Any, /, *args: Any, **options: Any) -> Any:
+    def accumulate(self, array: Any, *args: Any, **options: Any) -> Any:
         """Keep each partial result of `reduce`, as `numpy.ufunc.accumulate`."""
         return call_method(self._function, "accumulate", (array, *args), options)
 
-    def reduceat(self, array: Any, /, *args: Any, **options: Any) -> Any:
+    def reduceat(self, array: Any, *args: Any, **options: Any) -> Any:
         """Reduce slices of an axis, as `numpy.ufunc.reduceat`."""
         return call_method(self._function, "reduceat", (array, *args), options)
 
@@ -117,7 +121,9 @@ def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
         except ValueError:
             pass  # the long way explains it
         else:
-            return untracked(result) if type(result) is ndarray else _keep_zero_d(result, (x, y))
+            if type(result) is ndarray:
+                return untracked(result)
+            return zero_d(result) if NDArray in (type(x), type(y)) else result
     return elementwise(function, (x, y))
 
 
@@ -127,16 +133,35 @@ def elementwise(function: np.ufunc, operands: Sequence[Any]) -> Any:
     return in_numpy(function, "__call__", operands, {}) if result is None else result
 
 
+def matmul(x: Any, y: Any) -> Any:
+    if type(x) is type(y) is NDArray and x._node is y._node is None:
+        data = x._data @ y._data
+        return bridge.adopt_if_plain(data, CPU) if type(data) is ndarray else data
+    return in_numpy(np.matmul, "__call__", (x, y), {})
+
+
 def _power(operands: Sequence[Any]) -> Any:
     base, exponent = operands
-    if type(exponent) in (int, float) and type(base) is NDArray:
-        kind = base.dtype.kind
-        if exponent in _POWERS and (
-            kind == "f" or (kind in "iu" and type(exponent) is int and exponent > 0)
-        ):
-            return apply(_POWERS[exponent], (base,))
+    if type(exponent) in (NDArray, ndarray) and not exponent.ndim and exponent.device == CPU:
+        exponent = exponent[()]
+    if type(base) in (NDArray, ndarray) and type(exponent) in SCALARS and exponent in _POWERS:
+        dtype = _dtype_of_shortcut(base.dtype, type(exponent), exponent)
+        if dtype is not None:
+            return apply(_POWERS[exponent], (base,), dtype)
     result = apply(np.power, operands)
     return None if result is None or _fails(np.power, operands, result.dtype) else result
+
+
+@lru_cache(REMEMBERED)
+def _dtype_of_shortcut(base: np.dtype, kind: type, exponent: Any) -> np.dtype | None:
+    """The dtype in which `_POWERS` gives NumPy's `power`, if there is one."""
+    if base not in KERNEL_DTYPES:
+        return None
+    dtype = np.result_type(base, exponent)
+    if dtype.kind == "f":  # not every loop of every NumPy takes the root, which keeps -0.0
+        takes_it = exponent != 0.5 or np.signbit(np.power(np.full(2, -0.0, dtype), 0.5)).all()
+        return dtype if takes_it else None
+    return dtype if dtype.kind in "iu" and exponent > 0 else None
 
 
 def _fails(function: np.ufunc, operands: Sequence[Any], dtype: np.dtype) -> bool:
@@ -170,13 +195,41 @@ def are_small(operands: Sequence[Any]) -> bool:
 
 def call(function: np.ufunc, args: Sequence[Any], options: dict[str, Any]) -> Any:
     """A ufunc's call with any of its arguments."""
-    result = None
-    if function in UFUNCS and function.nin <= len(args) <= function.nargs:
-        operands, rest = args[: function.nin], dict(options)
-        if len(args) == function.nin or "out" not in rest:
-            outputs = args[function.nin :] or rest.pop("out", None)
-            result = _with_options(function, operands, outputs, **rest)
+    result, count = None, function.nin
+    if function in UFUNCS and count <= len(args) <= function.nargs:
+        operands, rest = args[:count], dict(options)
+        if len(args) == count or "out" not in rest:
+            out = args[count:] or rest.pop("out", None)
+            if type(out) is tuple and len(out) == function.nout == 1:
+                (out,) = out
+            if not rest and type(out) is NDArray and _wrote_small(function, operands, out):
+                return out
+            result = _with_options(function, operands, out, **rest)
+    elif function is np.matmul and len(args) == 2 and not options:
+        return matmul(*args)
     return in_numpy(function, "__call__", args, options) if result is None else result
+
+
+def _wrote_small(function: np.ufunc, operands: Sequence[Any], out: NDArray) -> bool:
+    """The short way for `out=`, if it is small and untracked."""
+    if out._node is not None or out._data.size * settings.COSTLIEST >= settings.small:
+        return False
+    values = []
+    for operand in operands:
+        value = operand._data if type(operand) is NDArray else operand
+        if type(value) is not ndarray and type(value) not in SCALARS:
+            return False
+        values.append(value)
+    try:
+        function(*values, out=out._data)
+    except ValueError:
+        return False  # the long way explains it
+    return True
+
+
+def is_dtype_class(dtype: Any) -> bool:
+    """Whether it is one such as `np.dtypes.Float32DType`, which `np.dtype` takes for an object."""
+    return isinstance(dtype, type) and issubclass(dtype, np.dtype)
 
 
 def _with_options(
@@ -191,10 +244,8 @@ def _with_options(
     subok: Any = True,
     **others: Any,
 ) -> Any:
-    if type(out) is tuple and len(out) == function.nout == 1:
-        (out,) = out
-    known = order in ("K", "C", "F") and type(casting) is str and type(subok) is bool
-    if others or not known or (isinstance(dtype, type) and issubclass(dtype, np.dtype)):
+    known = order in ORDERS and type(casting) is str and type(subok) is bool
+    if others or not known or is_dtype_class(dtype):
         return None
     dtype = None if dtype is None else np.dtype(dtype)
     if out is None and where is True:
@@ -224,15 +275,17 @@ def call_method(function: np.ufunc, name: str, args: Sequence[Any], options: dic
     if name == "__call__":
         if options or len(args) != function.nin:
             return call(function, args, options)
-        return (
-            ufunc_for(function)(*args) if function in UFUNCS else in_numpy(function, name, args, {})
-        )
+        return ufunc_for(function)(*args) if function in UFUNCS else call(function, args, {})
     result = None
-    if name in ("reduce", "accumulate") and type(args[0]) in (NDArray, ndarray):
+    if name in ("reduce", "accumulate") and reductions.is_large(args[0]):
         result = reductions.with_ufunc(function, name, args, options)
     elif name == "outer" and function in UFUNCS and function.nin == len(args) == 2:
         x, y = args
-        if {type(x), type(y)} <= {NDArray, ndarray} and x.ndim:
+        if (
+            {type(x), type(y)} <= {NDArray, ndarray}
+            and x.ndim
+            and x.size * y.size >= settings.small
+        ):
             return call(function, (x[(...,) + (None,) * y.ndim], y), options)
     return in_numpy(function, name, args, options) if result is None else result
 
@@ -240,30 +293,49 @@ def call_method(function: np.ufunc, name: str, args: Sequence[Any], options: dic
 def in_numpy(function: np.ufunc, name: str, args: Sequence[Any], options: dict[str, Any]) -> Any:
     """Make the call in NumPy or CuPy, unless another library's array takes it over."""
     callee = function if name == "__call__" else getattr(function, name)
-    out = options.get("out")
-    everything = (*args, *out) if type(out) is tuple else (*args, out)
-    if any(is_duck_array(value, "__array_ufunc__") for value in everything):
+    everything = _participants(args, options)
+    if _ducks_among(everything):
         return callee(*args, **options)
     result = bridge.call(callee, args, options)
-    if type(result) is NDArray:
-        # A NumPy array that was given as `out` is returned as it is.
-        return next((value for value in everything if value is result._data is not None), result)
-    return _keep_zero_d(result, args) if name == "__call__" and not function.signature else result
+    elementwise = name == "__call__" and not function.signature
+    if type(result) is tuple and function.nout > 1:
+        return tuple(_as_returned(each, everything, elementwise) for each in result)
+    return _as_returned(result, everything, elementwise)
 
 
-def _keep_zero_d(result: Any, operands: Sequence[Any]) -> Any:
-    """An elementwise result of 0-d NDArrays is one too, as the array API standard has it."""
-    if isinstance(result, np.generic) and NDArray in map(type, operands):
-        return untracked(np.asarray(result))
+def _participants(args: Sequence[Any], options: dict[str, Any]) -> Sequence[Any]:
+    """The arguments that NumPy would ask for an `__array_ufunc__`."""
+    if not options:
+        return args
+    out = options.get("out")
+    return (*args, *(out if type(out) is tuple else (out,)), options.get("where"))
+
+
+def _ducks_among(values: Sequence[Any]) -> list[Any]:
+    if _KNOWN.issuperset(map(type, values)):
+        return []
+    return [value for value in values if is_duck_array(value, "__array_ufunc__")]
+
+
+def _as_returned(result: Any, given: Sequence[Any], elementwise: bool) -> Any:
+    if type(result) is not NDArray:
+        return zero_d(result) if elementwise and NDArray in map(type, given) else result
+    for value in given:
+        if value is result._data is not None:
+            return value  # a NumPy array that was given as `out`
     return result
+
+
+def zero_d(result: Any) -> Any:
+    """An elementwise result of 0-d NDArrays is one too, as the array API standard has it."""
+    return untracked(np.asarray(result)) if isinstance(result, np.generic) else result
 
 
 @method
 def __array_ufunc__(
     self: NDArray, function: np.ufunc, name: str, /, *args: Any, **options: Any
 ) -> Any:
-    everything = (*args, *options.get("out", ()))
-    ducks = [value for value in everything if is_duck_array(value, "__array_ufunc__")]
+    ducks = _ducks_among(_participants(args, options))
     if not ducks:
         return call_method(function, name, args, options)
     for duck in ducks:
