@@ -5,8 +5,8 @@ from ndx.arrays.control import evaluate
 from ndx.arrays.devices import default_device, devices, release_memory, synchronize
 from ndx.engine.cache import clear_cache
 from ndx.engine.profiling import profile
-from ndx.routines import creation as _creation  # noqa: F401
 from ndx.routines.namespace import mirror as _mirror
+from ndx.routines.objects import c_, mgrid, nditer, ogrid, r_, vectorize  # noqa: F401
 
 __version__ = "0.1.0"
 __all__ = [

@@ -1,51 +1,129 @@
-"""`numpy.random`: NumPy's very numbers for a seed, as NDArrays."""
+"""`numpy.random`: NumPy's very numbers for a seed, as NDArrays.
+
+The functions share NumPy's global state, so one `seed` serves ndx, NumPy and all that is built on it.
+"""
 
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import cache, update_wrapper
+from sys import _getframe
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ndx import settings
 from ndx.arrays import bridge
+from ndx.arrays.bridge import PLAIN
 from ndx.arrays.devices import DEFAULT
+from ndx.arrays.ndarray import NDArray, new
+from ndx.kernels.device import CPU
 from ndx.routines.namespace import mirror
+from ndx.routines.objects import StandsForNumPys
+from ndx.settings import COSTLIEST
 
 if TYPE_CHECKING:
     from numpy.random import *  # noqa: F403
 
+# These draw from a generator that they were given as a seed, and pass the result to compiled code.
+NUMPY_LIBRARIES = frozenset({
+    "dask", "matplotlib", "networkx", "numpy", "pandas", "scipy", "seaborn", "skimage", "sklearn",
+    "statsmodels", "xarray",
+})  # fmt: skip
+_STATE = frozenset({"seed", "get_state", "set_state"})  # what is about the state has no NDArrays
+
+
+@cache
+def _wants_numpy(module: str) -> bool:
+    return module.partition(".")[0] in NUMPY_LIBRARIES
+
 
 def _drawing(function: Any) -> Callable[..., Any]:
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        call = bridge.call if DEFAULT.get() == "cpu" else bridge.call_on_device
-        return call(function, (self._numpy, *args), kwargs)
+        for value in (*args, *kwargs.values()) if kwargs else args:
+            if type(value) not in PLAIN and not _is_shape(value):
+                break
+        else:
+            if DEFAULT.get() == "cpu":
+                data = function(self._numpy, *args, **kwargs)
+                if type(data) is not np.ndarray or _wants_numpy(
+                    _getframe(1).f_globals.get("__name__", "")
+                ):
+                    return data
+                if data.size * COSTLIEST >= settings.small:
+                    return bridge.adopt_if_plain(data, CPU)
+                result = new(NDArray)
+                result._data = data
+                result._node = result._base = None
+                return result
+        if _wants_numpy(_getframe(1).f_globals.get("__name__", "")):
+            result = bridge.cross(function, (self._numpy, *args), kwargs, CPU)
+            return result.to_numpy() if type(result) is NDArray else result
+        return bridge.call_on_default_device(function, (self._numpy, *args), kwargs)
 
     return update_wrapper(draw, function, ("__name__", "__qualname__", "__doc__"), ())
 
 
-class Generator(np.random.Generator):
+def _is_shape(value: Any) -> bool:
+    return type(value) is tuple and PLAIN.issuperset(map(type, value))
+
+
+def _keeping_state(function: Any) -> Callable[..., Any]:
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return function(self._numpy, *args, **kwargs)
+
+    return update_wrapper(method, function, ("__name__", "__qualname__", "__doc__"), ())
+
+
+# NumPy's methods call each other and need NumPy's arrays back, so they run on a plain twin.
+class Generator(np.random.Generator, metaclass=StandsForNumPys):  # type: ignore[no-redef]
+    __doc__, _numpys = np.random.Generator.__doc__, np.random.Generator
+
     def __init__(self, bit_generator: Any) -> None:
         super().__init__(bit_generator)
         self._numpy = np.random.Generator(bit_generator)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.bit_generator,)
 
-class RandomState(np.random.RandomState):
+
+class RandomState(np.random.RandomState, metaclass=StandsForNumPys):  # type: ignore[no-redef]
+    __doc__, _numpys = np.random.RandomState.__doc__, np.random.RandomState
+
     def __init__(self, seed: Any = None) -> None:
-        self._numpy = np.random.RandomState(seed)
-        super().__init__(self._numpy._bit_generator)
+        super().__init__(seed.to_numpy() if type(seed) is NDArray else seed)
+        self._numpy = np.random.RandomState(np.random.default_rng(self).bit_generator)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (np.random.default_rng(self).bit_generator,), self.get_state(False)
 
 
-for _class in (Generator, RandomState):
-    for _name, _function in vars(_class.__base__).items():
-        if callable(_function) and _name[0] != "_" and _name != "spawn":
-            setattr(_class, _name, _drawing(_function))
+for _class in Generator, RandomState:
+    for _name, _function in vars(_class._numpys).items():
+        if callable(_function) and not _name.startswith("_") and _name != "spawn":
+            setattr(_class, _name, (_keeping_state if _name in _STATE else _drawing)(_function))
 
 
-def default_rng(seed: Any = None) -> Generator:
-    return seed if type(seed) is Generator else Generator(np.random.default_rng(seed).bit_generator)
+@bridge.implements(np.random.default_rng)
+def default_rng(seed: Any = None) -> Generator:  # type: ignore[no-redef]
+    if issubclass(type(seed), Generator) and hasattr(seed, "_numpy"):
+        return seed
+    seed = seed.to_numpy() if type(seed) is NDArray else seed
+    return Generator(np.random.default_rng(seed).bit_generator)
 
 
+class _Global(RandomState):
+    """The generator behind the module's functions."""
+
+    def __init__(self) -> None:
+        self._numpy = np.random.random.__self__  # type: ignore[attr-defined]
+
+    def __reduce__(self) -> str:  # type: ignore[override]
+        return "_global"
+
+
+_global = _Global()
 for _name in np.random.__all__:
-    if _name.islower() and _name != "default_rng":
-        globals()[_name] = bridge.bridged(getattr(np.random, _name))
+    if _name not in _STATE and hasattr(RandomState, _name):
+        globals()[_name] = getattr(_global, _name)
+ranf = sample = _global.random_sample
 
 mirror(__name__)

@@ -35,8 +35,8 @@ from ndx.engine.device import Buffer, Device
 from ndx.engine.profiling import FALLBACK, OPEN, note
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
-from ndx.shapes.interception import active_trace
 from ndx.settings import COSTLIEST
+from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
 Way = Callable[[Any, Sequence[Any], dict[str, Any], Device], Any]
@@ -339,21 +339,18 @@ def bridged(function: Callable[..., Any], long_way: Way = offer) -> Callable[...
     """ndx's form of a NumPy function."""
 
     def through_the_bridge(*args: Any, **kwargs: Any) -> Any:
-        if DEFAULT.get() != "cpu" or "device" in kwargs:
-            return call_on_device(function, args, kwargs, long_way)
+        if DEFAULT.get() != "cpu":
+            return call_on_default_device(function, args, kwargs, long_way)
         return call(function, args, kwargs, CPU, long_way)
 
     return through_the_bridge
 
 
-def call_on_device(
+def call_on_default_device(
     function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], long_way: Way = cross
 ) -> Any:
-    """`call`, with the result on `device=`, or on the default device if no array was given."""
-    if (asked := kwargs.get("device")) is not None:
-        result = call(function, args, kwargs | {"device": None}, CPU, long_way)
-        return result.to_device(asked) if type(result) is NDArray else result
-    if active_trace.get() or _holds_array((*args, *kwargs.values())):
+    """`call`, with the result on the default device if no array was given."""
+    if DEFAULT.get() == "cpu" or active_trace.get() or _holds_array((*args, *kwargs.values())):
         return call(function, args, kwargs, CPU, long_way)
     device = resolve(None)
     return Crossing(device).wrap([device.create(function, args, kwargs)], 0)

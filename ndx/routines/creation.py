@@ -1,5 +1,6 @@
 """New arrays. A large constant takes no memory until something needs it stored."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,139 +9,196 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge
-from ndx.arrays.devices import DEFAULT, device_for, resolve
+from ndx.arrays.devices import DEFAULT, default_device, device_for
 from ndx.arrays.dispatch import SCALARS, constant
-from ndx.arrays.imports import is_on_a_gpu, share
-from ndx.arrays.ndarray import NDArray, untracked
+from ndx.arrays.ndarray import NDArray, new
+from ndx.arrays.ufuncs import is_dtype_class
 from ndx.engine.device import Device
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
+from ndx.routines.composing import allocate, fuses, order_of
+from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
-ndarray = np.ndarray
-_NEVER_FOREIGN = frozenset({NDArray, ndarray, list, tuple, *SCALARS})
-UNTOUCHED_BYTES = 256 << 20  # larger zeros come from calloc, whose pages cost nothing until used
+UNTOUCHED_BYTES = 256 << 20  # larger arrays come from the system, and cost nothing until used
+_UNSET = object()  # the value of `empty`
 
 
-def _converting(function: Any, copies: bool | None) -> Callable[..., Any]:
-    def convert(
-        object: Any, dtype: Any = None, *args: Any, device: Any = None, **options: Any
-    ) -> Any:
-        if type(object) not in _NEVER_FOREIGN and is_on_a_gpu(object):
-            object = share(object)
-        if type(object) is NDArray and not args and options.keys() <= {"copy", "order"}:
-            copy, order = options.get("copy", copies), options.get("order") or "K"
-            if copy is False and device is not None and resolve(device) is not object.device:
-                raise ValueError(f"Unable to avoid copy: the array is on {object.device}")
-            moved = object if device is None else object.to_device(device)
-            if (
-                copy is not False
-                and order in ("K", "C", "F")
-                and (dtype is None or moved.dtype in KERNEL_DTYPES)
-            ):
-                return moved.astype(
-                    moved.dtype if dtype is None else dtype,
-                    order,
-                    copy=bool(copy) and moved is object,
-                )
-        if type(object) is NDArray:
-            result = bridge.call(function, (object, dtype, *args), options)
-            return result if device is None else result.to_device(device)
-        result = bridge.call(function, (object, dtype, *args), options, CPU)
-        if (device is None and DEFAULT.get() == "cpu") or type(result) is not NDArray:
-            return result
-        stays = device is None and (result.dtype not in KERNEL_DTYPES or result.device != CPU)
-        if not stays and options.get("copy") is False and resolve(device) is not result.device:
-            raise ValueError(f"Unable to avoid copy: the array is on {result.device}")
-        return result if stays else result.to_device(device)
-
-    return bridge.implements(function)(convert)
-
-
-array, asarray = _converting(np.array, True), _converting(np.asarray, None)
-asanyarray = _converting(np.asanyarray, None)
-
-
-@bridge.implements(np.from_dlpack)
-def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Any:
-    if type(x) is not NDArray:
-        x = share(x) if is_on_a_gpu(x) else untracked(np.from_dlpack(x))
-    return asarray(x, device=device, copy=copy)
-
-
-def _filled(shape: Any, value: Any, dtype: Any, order: Any, device: Device) -> NDArray | None:
-    """A pending constant, or None where NumPy does better or must raise."""
+def _sizes(shape: Any) -> tuple[int, ...]:
+    """The shape as a tuple, which is empty for one that NumPy must judge."""
     try:
-        sizes = (
-            tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
-        )
+        sizes = tuple(shape) if np.iterable(shape) else (shape,)
+        return () if bool in map(type, sizes) else tuple(map(operator.index, sizes))
     except TypeError:
-        return None
-    size = int(np.prod(sizes, dtype=float)) if len(sizes) > 1 else sum(sizes)
+        return ()
+
+
+def _large(
+    sizes: tuple[int, ...], value: Any, dtype: Any, axes: tuple[int, ...], device: Device
+) -> NDArray | None:
+    """A pending constant or pooled memory, or None where NumPy does better or must raise."""
+    size = math.prod(sizes)
     if not sizes or min(sizes) <= 0 or (device.is_host and size < settings.small):
         return None
-    element = np.full(1, value, dtype)
-    if element.dtype not in KERNEL_DTYPES or element.ndim != 1 or order not in ("C", "F"):
+    element = np.zeros(1, dtype) if value is _UNSET else np.full(1, value, dtype)
+    if element.dtype not in KERNEL_DTYPES or element.ndim != 1 or element.dtype.metadata:
         return None
-    if (
-        device.is_host
-        and size * element.itemsize > UNTOUCHED_BYTES
-        and not element.view("u1").any()
-    ):
-        return None
-    axes = tuple(range(len(sizes)))
-    return constant(
-        element.item(), sizes, element.dtype, axes if order == "C" else axes[::-1], device
-    )
+    if device.is_host and size * element.itemsize > UNTOUCHED_BYTES:
+        if not element.view("u1").any() or size * element.itemsize > device.memory:
+            return None
+    if value is _UNSET:
+        return allocate(sizes, element.dtype, device, axes)
+    return constant(element.item(), sizes, element.dtype, axes, device)
 
 
-def _filling(function: Any, value: int) -> Callable[..., Any]:
+def _create(
+    function: Any, args: tuple[Any, ...], value: Any, order: Any, device: Any, like: Any
+) -> Any:
+    """`args` begin with the shape and end with the dtype."""
+    if like is not None and type(like) not in (NDArray, np.ndarray):
+        return function(*args, order, like=like)
+    dtype = args[-1]
+    device = like.device if device is None and like is not None else device
+    place = device_for(device, dtype, 0 if value is _UNSET else value)
+    if order in ("C", "F") and (value is _UNSET or type(value) in SCALARS):
+        sizes = _sizes(args[0])
+        axes = tuple(range(len(sizes)))[:: 1 if order == "C" else -1]
+        dtype = float if dtype is None and function is not np.full else dtype
+        if (result := _large(sizes, value, dtype, axes, place)) is not None:
+            return result
+    return bridge.call(function, (*args, order), {}, place)
+
+
+def _is_small(shape: Any) -> bool:
+    """A quick test, which is false of every unusual shape."""
+    if type(shape) is not int:
+        if type(shape) is not tuple:
+            return False
+        sizes, shape = shape, 1
+        for size in sizes:
+            if type(size) is not int:
+                return False
+            shape *= size
+    return shape * COSTLIEST < settings.small and DEFAULT.get() == "cpu"
+
+
+def _filling(function: Any, value: Any) -> Callable[..., Any]:
     def fill(
         shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None, like: Any = None
     ) -> Any:
-        if (trace := active_trace.get()) and trace.claims_creation():
+        if (trace := active_trace.get()) and (trace.claims_creation() or trace.claims(shape)):
             return trace.call(function, (shape, dtype), {})
-        if like is not None and type(like) is not NDArray:
-            return function(shape, dtype, order, like=like)
-        place = device_for(like.device if device is None and like is not None else device, dtype)
-        if type(shape) is int and shape * settings.COSTLIEST < settings.small and place.is_host:
-            return untracked(function(shape, dtype, order))
-        result = _filled(shape, value, float if dtype is None else dtype, order, place)
-        return bridge.call(function, (shape, dtype, order), {}, place) if result is None else result
+        if device is not None or like is not None or not _is_small(shape):
+            return _create(function, (shape, dtype), value, order, device, like)
+        result = new(NDArray)
+        result._data = function(shape, dtype, order)
+        result._node = result._base = None
+        return result
 
     return bridge.implements(function)(fill)
 
 
-zeros, ones = _filling(np.zeros, 0), _filling(np.ones, 1)
+zeros, ones, empty = _filling(np.zeros, 0), _filling(np.ones, 1), _filling(np.empty, _UNSET)
 
 
 @bridge.implements(np.full)
 def full(
-    shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, device: Any = None
+    shape: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    like: Any = None,
 ) -> Any:
-    if (trace := active_trace.get()) and trace.claims_creation():
-        return trace.call(np.full, (shape, fill_value, dtype), {})
-    place = device_for(device, dtype, fill_value)
-    result = (
-        _filled(shape, fill_value, dtype, order, place) if type(fill_value) in SCALARS else None
-    )
-    return (
-        bridge.call(np.full, (shape, fill_value, dtype, order), {}, place)
-        if result is None
-        else result
-    )
+    args = shape, fill_value, dtype
+    if (trace := active_trace.get()) and (trace.claims_creation() or trace.claims(*args)):
+        return trace.call(np.full, args, {})
+    if device is like is None and _is_small(shape):
+        return bridge.call(np.full, (*args, order), {})
+    return _create(np.full, args, fill_value, order, device, like)
 
 
-def creating(function: Any) -> Callable[..., Any]:
-    """A NumPy function that makes an array from no other, on the device that it is asked for."""
+def _like(
+    a: Any, value: Any, dtype: Any = None, order: Any = "K", subok: Any = True, shape: Any = None
+) -> NDArray | None:
+    if shape is not None or order not in ("K", "C", "F") or is_dtype_class(dtype):
+        return None
+    if not fuses(a) or 0 in a.strides or not (value is _UNSET or type(value) in SCALARS):
+        return None
+    axes = order_of(a) if order == "K" else tuple(range(a.ndim))[:: 1 if order == "C" else -1]
+    return _large(a.shape, value, a.dtype if dtype is None else dtype, axes, a.device)
+
+
+def _copying_layout(function: Any, *value: Any) -> Callable[..., Any]:
+    """`value` is left out for `full_like`, whose second argument it is."""
+
+    def long_way(function: Any, args: Any, options: dict[str, Any], device: Device) -> Any:
+        rest, result = dict(options), None
+        filled = value or ([rest.pop("fill_value")] if "fill_value" in rest else ())
+        given = (*args[:1], *filled, *args[1:])
+        if args and len(given) > 1 and rest.keys() <= {"dtype", "order", "subok", "shape"}:
+            result = _like(*given, **rest)
+        return bridge.offer(function, args, options, device) if result is None else result
+
+    def like(*args: Any, device: Any = None, **options: Any) -> Any:
+        if device is None and DEFAULT.get() == "cpu":
+            return bridge.call(function, args, options, CPU, long_way)
+        return _on_device(function, args, options, device, long_way)
+
+    return bridge.implements(function)(like)
+
+
+zeros_like, ones_like = _copying_layout(np.zeros_like, 0), _copying_layout(np.ones_like, 1)
+empty_like, full_like = _copying_layout(np.empty_like, _UNSET), _copying_layout(np.full_like)
+
+
+def _on_device(
+    function: Any, args: Any, options: dict[str, Any], device: Any, long_way: bridge.Way
+) -> Any:
+    """Call with the default device set to `device`, and move a result that followed its operands."""
+    if device is None:
+        return bridge.call_on_default_device(function, args, options, long_way)
+    with default_device(device):
+        result = bridge.call_on_default_device(function, args, options, long_way)
+    return result.to_device(device) if type(result) is NDArray else result
+
+
+def _computing(function: Any) -> Callable[..., Any]:
+    """A function that each device has its own form of."""
 
     def create(*args: Any, device: Any = None, **options: Any) -> Any:
         if (trace := active_trace.get()) and trace.claims_creation():
             return trace.call(function, args, options)
-        dtype = options.get("dtype", args[1] if function is np.empty and len(args) > 1 else None)
-        return bridge.call(function, args, options, device_for(device, dtype, *args[:1]))
+        if device is None and DEFAULT.get() == "cpu":
+            return bridge.call(function, args, options, CPU, bridge.offer)
+        if type(options.get("like")) is NDArray:
+            like = options.pop("like")
+            device = like.device if device is None else device
+        place = device_for(device, options.get("dtype"), *args[:1])
+        result = bridge.call(function, args, options, place, bridge.offer)
+        return result if device is None or type(result) is not NDArray else result.to_device(place)
 
     return bridge.implements(function)(create)
 
 
-empty, arange, linspace, eye = map(creating, (np.empty, np.arange, np.linspace, np.eye))
+def placing(function: Any) -> Callable[..., Any]:
+    """A function whose result NumPy makes, and which gains a `device` argument."""
+
+    def create(*args: Any, device: Any = None, **options: Any) -> Any:
+        if device is None and DEFAULT.get() == "cpu":
+            return bridge.call(function, args, options, CPU, bridge.offer)
+        return _on_device(function, args, options, device, bridge.offer)
+
+    return bridge.implements(function)(create)
+
+
+arange, linspace, eye, identity, tri = map(
+    _computing, (np.arange, np.linspace, np.eye, np.identity, np.tri)
+)
+for _function in (
+    np.logspace, np.geomspace, np.indices, np.fromfunction, np.fromiter, np.frombuffer, np.fromfile,
+    np.fromstring, np.loadtxt, np.genfromtxt, np.bartlett, np.blackman, np.hamming, np.hanning,
+    np.kaiser,
+):  # fmt: skip
+    placing(_function)

@@ -1,7 +1,6 @@
 """Fills a module of ndx with the names of NumPy's, each made when it is first asked for."""
 
 import sys
-from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -22,12 +21,13 @@ _ALIASES = {"numpy.emath": "numpy.lib.scimath"}
 _FUNCTIONS = (FunctionType, BuiltinFunctionType, type(np.concatenate))
 # These take no array, or look at their caller's frame, so they are NumPy's own.
 _UNCHANGED = frozenset({
-    "add_docstring", "add_newdoc", "base_repr", "binary_repr", "datetime_data", "get_include",
-    "get_printoptions", "getbufsize", "geterr", "geterrcall", "isdtype", "isscalar", "issubdtype",
-    "iterable", "printoptions", "promote_types", "set_printoptions", "setbufsize", "seterr",
-    "seterrcall", "show_config", "show_runtime", "typename",
+    "add_docstring", "add_newdoc", "base_repr", "binary_repr", "bmat", "datetime_data",
+    "get_include", "get_printoptions", "getbufsize", "geterr", "geterrcall", "info", "isdtype",
+    "isscalar", "issubdtype", "iterable", "printoptions", "promote_types", "set_printoptions",
+    "setbufsize", "seterr", "seterrcall", "show_config", "show_runtime", "typename",
 })  # fmt: skip
-_UNCHANGED_MODULES = ("numpy.core", "numpy.f2py", "numpy.typing")
+# So are the functions of these, which take an NDArray as they take any array-like.
+_UNCHANGED_MODULES = ("ndx.core", "ndx.f2py", "ndx.random", "ndx.testing")
 
 
 def mirror(name: str, **own: str) -> None:
@@ -64,20 +64,18 @@ def _find(module: ModuleType, original: ModuleType, own: dict[str, str], name: s
 
 def _counterpart(value: Any, module: str, name: str) -> Any:
     if isinstance(value, ModuleType):
-        is_numpys = value.__name__.startswith("numpy.")
-        return import_module(f"{module}.{name}") if is_numpys else value
+        is_package = hasattr(sys.modules[module], "__path__")
+        mirrored = is_package and value.__name__.startswith("numpy.")
+        return import_module(f"{module}.{name}") if mirrored else value
     if isinstance(value, np.ufunc):
         return ufunc_for(value)
-    if type(value) not in _FUNCTIONS or name in _UNCHANGED:
+    if type(value) not in _FUNCTIONS or name in _UNCHANGED or module.startswith(_UNCHANGED_MODULES):
         return value
     if value not in bridge.IMPLEMENTATIONS:
-        _publish(bridge.implements(value)(bridge.bridged(value)), module, name)
+        function = bridge.implements(value)(bridge.bridged(value))
+        if module != "ndx":  # pickle must find it, and NumPy's own module may be private
+            function.__module__, function.__qualname__ = module, name
     return bridge.IMPLEMENTATIONS[value]
-
-
-def _publish(function: Callable[..., Any], module: str, name: str) -> None:
-    """Tell pickle where to find the function."""
-    function.__module__, function.__qualname__ = module, name
 
 
 class _Importer:
@@ -100,11 +98,7 @@ class _Importer:
         """Python's default module will do."""
 
     def exec_module(self, module: ModuleType) -> None:
-        original = module.__name__.replace("ndx", "numpy", 1)
-        if original in _UNCHANGED_MODULES:
-            sys.modules[module.__name__] = import_module(original)
-        else:
-            mirror(module.__name__)
+        mirror(module.__name__)
 
 
 sys.meta_path.append(_Importer())
