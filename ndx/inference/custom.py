@@ -87,7 +87,12 @@ def _consult(
         )
         for side in (inputs, outputs)
     ]
-    answer = rule(*shown, **{key: _shown(value) for key, value in options})
+    try:
+        answer = rule(*shown, **{key: _shown(value) for key, value in options})
+    except (ValueError, IndexError) as error:  # the cause keeps the rule's own traceback
+        raise ValueError(str(error)) from error
+    except TypeError as error:
+        raise TypeError(f"its rule failed: {error}") from error
     if not _is_answer(answer, len(inputs), len(outputs)):
         raise TypeError(
             f"the rule must return (inputs, outputs), with {len(inputs)} and {len(outputs)} "

@@ -36,10 +36,10 @@ def infer(fn: Callable[..., Any], *specs: Any, out: Any = None) -> Inference:
     token = active_trace.set(trace)
     try:
         result = fn(*map_leaves(lambda leaf: leaf, arguments))  # it may change its containers
-        step = trace.step("out")
+        step = trace.step("return")
         result = map_leaves(lambda leaf: _as_output(step, leaf), result)
         if out is not None:
-            trace.run(step, _constrain, result, out)
+            trace.run(trace.step("out="), _constrain, result, out)
     finally:
         active_trace.reset(token)
         trace.finished = True
@@ -83,10 +83,12 @@ def _constrain(step: Step, result: Any, out: Any) -> None:
         if not isinstance(_as_spec(leaf), Spec):
             raise TypeError(f"infer: out must be made of Specs, as in Spec((2, 3)), not {out!r}")
     specs = matching_leaves(result, out, "the function returns {}, but out describes {}")
+    makers = {id(array): each for each in reversed(step.trace.steps) for array in each.results}
     for (name, array), spec in zip(named_leaves(result, "the result"), specs, strict=True):
         if type(array) is not Tracer:
             raise ValueError(f"{name} is {array!r}, and no array")
-        step.require(_match, array, _as_spec(spec), name)
+        maker = makers.get(id(array), step)
+        maker.require(_match, array, _as_spec(spec), name)
 
 
 def _match(array: Tracer, spec: Spec, name: str) -> bool:

@@ -118,9 +118,10 @@ class Trace:
         """Whether a call with these arguments is for the trace, as one of them has no values."""
         return is_traced(arguments)
 
-    def claims_creation(self) -> bool:
+    def claims_creation(self, function: Any = np.empty) -> bool:
         """Whether the user asked for the new array. ndx's own work on real arrays stays real."""
-        return not sys._getframe(2).f_code.co_filename.startswith(LIBRARY_FOLDERS)
+        caller = sys._getframe(2).f_code.co_filename
+        return function in HANDLERS and not caller.startswith(LIBRARY_FOLDERS)
 
 
 class Step:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -138,6 +139,14 @@ class Tracer(NDArrayOperatorsMixin):
 
     def to_device(self, device: Any, /, *, stream: Any = None) -> Tracer:
         return self
+
+    def __copy__(self, memo: Any = None) -> Tracer:
+        return self._call(np.copy)
+
+    __deepcopy__ = __copy__
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return import_module("ndx.array_api")
 
     __bool__ = _needs_values("a branch")
     __contains__ = _needs_values("`in`")

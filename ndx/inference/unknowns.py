@@ -51,7 +51,7 @@ def _comparison(function: Callable[[Any, Any], bool]) -> Callable[..., Any]:
     def method(self: UnknownNumber, other: Any) -> Any:
         if not isinstance(other, (UnknownNumber, numbers.Real)):
             return NotImplemented
-        difference = self - other
+        difference = operator.sub(self, other)
         if type(difference) is not UnknownNumber:
             return function(difference, 0)
         if type(value := expand(difference.value)) is int:
@@ -112,7 +112,7 @@ class UnknownNumber:
         return self.trace.call(function, args, kwargs)
 
     def __neg__(self) -> Any:
-        return self * -1
+        return operator.mul(self, -1)
 
 
 for _name in "add", "sub", "mul", "floordiv", "truediv", "mod", "pow":

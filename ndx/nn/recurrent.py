@@ -47,7 +47,8 @@ def _no_outputs(fn: Body, state: Any, xs: Any) -> Any:
     device = leaves(xs)[0].device
 
     def empty(spec: Any) -> Array:
-        return nd.empty([max(size, 0) for size in ordinary_shape(spec)], spec.dtype, device=device)
+        sizes = [max(size, 0) for size in ordinary_shape(spec) or (0,)]
+        return nd.empty(sizes, spec.dtype, device=device)
 
     return map_leaves(empty, specs)
 

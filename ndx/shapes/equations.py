@@ -6,7 +6,6 @@ the equation runs again when more is known.
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Callable
 
 from .partial import Size
@@ -62,12 +61,10 @@ def _precedence(symbol: Symbol) -> tuple[int, ...]:
 
 def _difference(left: Size, right: Size, nonzero: Callable[[Expression], bool] | None) -> Size:
     terms = [*terms_of(left).items(), *((m, -k) for m, k in terms_of(right).items())]
-    if nonzero is None:
-        return collect(terms)
-    shared = Counter(filter(nonzero, terms[0][0]))
-    for monomial, _ in terms:
-        shared &= Counter(monomial)
-    return collect((tuple((Counter(m) - shared).elements()), k) for m, k in terms)
+    for factor in filter(nonzero, terms[0][0]) if nonzero else ():
+        if all(factor in monomial for monomial, _ in terms):
+            terms = [(m[: m.index(factor)] + m[m.index(factor) + 1 :], k) for m, k in terms]
+    return collect(terms)
 
 
 def _solve(zero: Size) -> bool:

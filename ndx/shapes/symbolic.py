@@ -44,6 +44,8 @@ class Expression:
         return total((self, other))
 
     def __mul__(self, other: Size) -> Size:
+        if type(other) is int and other:
+            return self if other == 1 else collect((m, k * other) for m, k in self.terms.items())
         pairs = itertools.product(self.terms.items(), terms_of(other).items())
         return collect((tuple(sorted(a + b, key=hash)), j * k) for (a, j), (b, k) in pairs)
 

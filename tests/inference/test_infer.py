@@ -119,6 +119,14 @@ def test_no_data_is_allocated():
     assert peak < 10**6
 
 
+def test_nothing_is_drawn():
+    rng = nd.random.default_rng(0)
+    found = nd.infer(lambda x: x + rng.normal(size=(x.shape[0], 3)), Spec(("n", 1), "f4"))
+    assert found.outputs == (Spec(("n", 3), "f8"),)
+    nd.infer(lambda: rng.random(5))
+    assert rng.random() == np.random.default_rng(0).random()
+
+
 def test_conflict_names_the_operation_its_shapes_and_both_lines():
     def function(x, w):
         y = x.reshape(3, 4)

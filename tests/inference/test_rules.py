@@ -30,6 +30,11 @@ FLOWS = {
         [(_,), (_,), (7,)],
         [(_,), (_,), (7,)],
     ),
+    "many_parts": (
+        lambda a, b: nd.concatenate([a] * 300 + [b] + [a] * 5),
+        [(2, 3), None, (617, _)],
+        [(2, 3), (7, 3), (617, 3)],
+    ),
     "twice": (lambda a: nd.concatenate([a, a]), [None, (8,)], [(4,), (8,)]),
     "stack": (
         lambda a, b: nd.stack([a, b], 1),
@@ -181,6 +186,9 @@ xp.ascontiguousarray(x[0, 0], "f8")
 xp.zeros(xp.shape(x) + (xp.ndim(x), xp.size(x, 1)), xp.result_type(x, 1j))
 x.astype("i2").astype(str), x.flatten(), x.clip(max=1), x.real, x.trace()
 x[True], x[[]], x[np.int8(1), np.array([[1], [2]])]
+xp.random.normal(x, 1), xp.random.randn(*x.shape), xp.random.randint(3, size=2)
+xp.random.default_rng(0).random(x.shape, "f4"), xp.random.default_rng(0).binomial(3, 0.5, (2, 1))
+xp.random.default_rng(0).permutation(3), xp.random.uniform(high=x[0], size=(2, 4))
 [row for row in x]
 accumulate_in_place(xp, x)
 """.strip().splitlines()
@@ -220,6 +228,8 @@ CONFLICTS = {
     "inner": (lambda a, b: a @ b, [("n", 3), (4, 5)], None, "sizes 3 and 4"),
     "count": (lambda x: x.reshape(7), [(2, _)], None, "cannot reshape"),
     "remainder": (lambda a, b: nd.concatenate([a, b]), [(5,), (_,)], (3,), "concatenate"),
+    "which_part": (lambda a, b: nd.vstack([a] * 40 + [b]), [(3,), (4,)], None, "of array 40 "),
+    "result": (lambda a, b: a @ b, [(2, 3), (3, 4)], (2, 5), r"In matmul of shapes \(2, 3\)"),
     "rank": (lambda x: x.T, [(2, 3)], (6,), "must be 1-dimensional"),
     "index": (lambda x: x[3], [(3, _)], None, "index 3 is out of bounds"),
     "axis": (lambda x: x.sum(2), [(_, _)], None, "axis 2 is out of bounds"),

@@ -17,7 +17,7 @@ from .dtypes import probed
 from .elementwise import astype, broadcast
 
 
-def _new(step: Step, shape: Any, dtype: DtypeVar) -> Tracer:
+def new_array(step: Step, shape: Any, dtype: DtypeVar) -> Tracer:
     if type(shape) is UnknownShape:
         array = step.result(dtype, step.array(shape.array).shape_var)
     else:
@@ -28,7 +28,7 @@ def _new(step: Step, shape: Any, dtype: DtypeVar) -> Tracer:
 
 @handles(np.zeros, np.ones, np.empty)
 def zeros(step: Step, shape: Any, dtype: Any = None, order: Any = None, **options: Any) -> Tracer:
-    return _new(step, shape, step.dtype(dtype))
+    return new_array(step, shape, step.dtype(dtype))
 
 
 @handles(np.full)
@@ -36,7 +36,7 @@ def full(
     step: Step, shape: Any, fill_value: Any, dtype: Any = None, order: Any = None, **options: Any
 ) -> Tracer:
     fill = step.array(fill_value)
-    array = _new(step, shape, fill.dtype_var if dtype is None else step.dtype(dtype))
+    array = new_array(step, shape, fill.dtype_var if dtype is None else step.dtype(dtype))
     step.require(stretch, array.shape_var, fill.shape_var, True)
     return array
 
@@ -54,7 +54,7 @@ def zeros_like(
     a = step.array(a)
     dtype = a.dtype_var if dtype is None else step.dtype(dtype)
     if shape is not None:
-        return _new(step, shape, dtype)
+        return new_array(step, shape, dtype)
     array = step.result(dtype, a.shape_var)
     array.is_array = True
     return array

@@ -34,7 +34,9 @@ def broadcast(step: Step, operands: Sequence[Tracer]) -> ShapeVar:
 
 @functools.lru_cache(maxsize=4096, typed=True)
 def _loop_result(ufunc: np.ufunc, which: int, casting: str, *dtypes: Any) -> np.dtype:
-    return loop_dtypes(ufunc, dtypes[: ufunc.nin], *dtypes[ufunc.nin :], casting=casting)[which]
+    """`dtypes` are the operands', and then the `dtype=` argument if there is one."""
+    requested = dtypes[-1] if len(dtypes) > ufunc.nin else None
+    return loop_dtypes(ufunc, dtypes[: ufunc.nin], requested, casting)[which]
 
 
 def _ufunc_dtype(

@@ -8,13 +8,15 @@ import numpy as np
 
 from ndx.shapes.rules import elementwise
 from ndx.shapes.rules import manipulation as rules
-from ndx.shapes.solver import Rule, ShapeVar
+from ndx.shapes.solver import DtypeVar, ShapeVar
 from ndx.shapes.symbolic import Symbol, total
 
 from ..trace import Step, handles, is_traced
 from ..tracer import Tracer
 from ..unknowns import UnknownNumber, UnknownShape
 
+# A rule runs again whenever one of its sizes is found, so more parts are joined as a tree.
+MAX_JOINED = 16
 MINIMUM_NDIM = {np.atleast_1d: 1, np.atleast_2d: 2, np.atleast_3d: 3}
 
 
@@ -113,9 +115,24 @@ def _parts(step: Step, arrays: Any) -> list[Tracer]:
     return parts
 
 
-def _join(step: Step, rule: Rule, parts: Sequence[Tracer], dtype: Any, *options: Any) -> Tracer:
-    dtype = step.common(parts) if dtype is None else step.dtype(dtype)
-    return step.apply(rule, dtype, [part.shape_var for part in parts], *options)
+def _joined_dtype(step: Step, parts: Sequence[Tracer], dtype: Any) -> DtypeVar:
+    return step.common(parts) if dtype is None else step.dtype(dtype)
+
+
+def _concatenated(step: Step, shapes: Sequence[ShapeVar], axis: Any, numbers: range) -> ShapeVar:
+    if len(shapes) > MAX_JOINED:
+        width = -(-len(shapes) // MAX_JOINED)
+        groups = [slice(start, start + width) for start in range(0, len(shapes), width)]
+        shapes = [_concatenated(step, shapes[group], axis, numbers[group]) for group in groups]
+        numbers = numbers[::width]
+    shape = ShapeVar(step.solver)
+    step.require(rules.concatenate, shape, shapes, axis, numbers)
+    return shape
+
+
+def _join(step: Step, parts: Sequence[Tracer], axis: Any, dtype: Any) -> Tracer:
+    shape = _concatenated(step, [part.shape_var for part in parts], axis, range(len(parts)))
+    return step.result(_joined_dtype(step, parts, dtype), shape)
 
 
 @handles(np.concatenate)
@@ -131,7 +148,7 @@ def concatenate(
     parts = _parts(step, arrays)
     if axis is None:
         parts, axis = [flattened(step, part) for part in parts], 0
-    return step.store(_join(step, rules.concatenate, parts, dtype, axis), out)
+    return step.store(_join(step, parts, axis, dtype), out)
 
 
 @handles(np.append)
@@ -149,23 +166,25 @@ def stack(
     dtype: Any = None,
     casting: Any = None,
 ) -> Tracer:
-    return step.store(_join(step, rules.stack, _parts(step, arrays), dtype, axis), out)
+    parts = _parts(step, arrays)
+    shapes = [part.shape_var for part in parts]
+    return step.store(step.apply(rules.stack, _joined_dtype(step, parts, dtype), shapes, axis), out)
 
 
-# How each part gets enough axes, then the rule that joins them.
-STACKS: dict[Any, tuple[tuple[Any, ...], tuple[Any, ...]]] = {
-    np.hstack: ((rules.at_least, 1), (rules.hstack,)),
-    np.vstack: ((rules.at_least, 2), (rules.concatenate, 0)),
-    np.dstack: ((rules.at_least, 3), (rules.concatenate, 2)),
-    np.column_stack: ((rules.as_columns,), (rules.concatenate, 1)),
+# For each: the axis to join along, and the rule that first gives each part enough axes.
+STACKS: dict[Any, tuple[Any, ...]] = {
+    np.hstack: (None, rules.at_least, 1),
+    np.vstack: (0, rules.at_least, 2),
+    np.dstack: (2, rules.at_least, 3),
+    np.column_stack: (1, rules.as_columns),
 }
 
 
 @handles(*STACKS)
 def stack_one_way(step: Step, tup: Any, *, dtype: Any = None, casting: Any = None) -> Tracer:
-    (widen, *ndim), (join, *axis) = STACKS[step.function]
+    axis, widen, *ndim = STACKS[step.function]
     parts = [step.apply(widen, x.dtype_var, x.shape_var, *ndim) for x in _parts(step, tup)]
-    return _join(step, join, parts, dtype, *axis)
+    return _join(step, parts, axis, dtype)
 
 
 @handles(np.split, np.array_split)

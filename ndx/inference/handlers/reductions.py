@@ -15,7 +15,7 @@ from ..tracer import Tracer, no_rule
 from .dtypes import probed
 
 # Each reduction's positional parameters after the array, where they matter to its result.
-PARAMETERS = {
+PARAMETERS: dict[str, tuple[Any, ...]] = {
     "axis dtype out keepdims initial where": (np.sum, np.prod, np.nansum, np.nanprod),
     "axis dtype out keepdims": (np.mean, np.nanmean),
     "axis dtype out ddof keepdims": (np.var, np.std, np.nanvar, np.nanstd),
@@ -26,7 +26,7 @@ PARAMETERS = {
     "axis": (np.count_nonzero,),
 }
 POSITIONAL = {f: names.split() for names, functions in PARAMETERS.items() for f in functions}
-FIXED_DTYPES = {
+FIXED_DTYPES: dict[Any, type] = {
     **dict.fromkeys((np.any, np.all), bool),
     **dict.fromkeys((np.count_nonzero, *PARAMETERS["axis out"]), np.intp),
 }

@@ -140,23 +140,19 @@ def as_columns(out: ShapeVar, x: ShapeVar) -> bool:
     return ranked
 
 
-def concatenate(out: ShapeVar, parts: Sequence[ShapeVar], axis: int) -> bool:
+def concatenate(out: ShapeVar, parts: Sequence[ShapeVar], axis: int | None, numbers: range) -> bool:
+    """Without an axis it is `hstack`. `numbers` are the parts' places in the user's list."""
     ndim = share_rank((*parts, out))
     if ndim is None:
         return False
     if ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    axis = normalize_axis("concatenate", axis, ndim)
+    axis = min(ndim - 1, 1) if axis is None else normalize_axis("concatenate", axis, ndim)
     others = _replaced(parts[0].shape, axis, None)
-    for number, part in enumerate(parts):
+    for number, part in zip(numbers, parts, strict=True):
         part.refine(others, f"array {number}")
     out.refine(_replaced(others, axis, total(part.shape[axis] for part in parts)))
     return False
-
-
-def hstack(out: ShapeVar, parts: Sequence[ShapeVar]) -> bool:
-    ndim = share_rank((*parts, out))
-    return ndim is not None and concatenate(out, parts, 0 if ndim == 1 else 1)
 
 
 def stack(out: ShapeVar, parts: Sequence[ShapeVar], axis: int, count: Size = None) -> bool:

@@ -99,7 +99,7 @@ def square(out: ShapeVar, x: ShapeVar, kept: int) -> bool:
         return False
     if len(x.shape) < 2:
         raise ValueError("a matrix needs two axes")
-    equate(*x.shape[-2:], problem="the matrix must be square, but has {} rows and {} columns")
+    equate(x.shape[-2], x.shape[-1], "the matrix must be square, but has {} rows and {} columns")
     out.refine(x.shape[: len(x.shape) - 2 + kept])
     return True
 
