@@ -1,6 +1,6 @@
 """`numpy.random`: NumPy's very numbers for a seed, as NDArrays.
 
-The functions share NumPy's global state, so one `seed` serves ndx, NumPy and all that is built on it.
+The functions share NumPy's global state, so one `seed` serves ndx, NumPy and its libraries.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,7 @@ from ndx.kernels.device import CPU
 from ndx.routines.namespace import mirror
 from ndx.routines.objects import StandsForNumPys
 from ndx.settings import COSTLIEST
+from ndx.shapes.interception import active_trace
 
 if TYPE_CHECKING:
     from numpy.random import *  # noqa: F403
@@ -37,7 +38,11 @@ def _wants_numpy(module: str) -> bool:
 
 
 def _drawing(function: Any) -> Callable[..., Any]:
+    name = f"random.{function.__name__}"
+
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if (trace := active_trace.get()) and trace.claims_creation(name):
+            return trace.call(name, args, kwargs)
         for value in (*args, *kwargs.values()) if kwargs else args:
             if type(value) not in PLAIN and not _is_shape(value):
                 break

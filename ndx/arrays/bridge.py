@@ -246,9 +246,8 @@ def call(
                 array._data = result
                 array._node = array._base = None
                 return array
-        elif raw and type(first := args[0]) is NDArray and result is not raw[0]:
-            if base is raw[0] or base is raw[0].base:
-                return view_of(first, result)
+        elif raw and type(args[0]) is NDArray and (base is raw[0] or base is raw[0].base):
+            return args[0] if result is raw[0] else view_of(args[0], result)
         del base
     elif kind in PLAIN:
         return result

@@ -44,7 +44,7 @@ def composes(*functions: Any) -> Callable[[Routine], Routine]:
 
 
 def expands(*functions: Any) -> Callable[[Routine], Routine]:
-    """As `composes`, for a routine that sees every call, since small operands give large results."""
+    """As `composes`, but the routine sees every call: small operands give it large results."""
 
     def declare(routine: Routine) -> Routine:
         for function in functions:

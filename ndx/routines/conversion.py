@@ -83,10 +83,8 @@ def _convert(
     result = bridge.call(function, (source, dtype, *args), options)
     if type(result) is not NDArray:
         return result
-    if device is None:  # only what was no array of ndx's yet goes to the default device
-        if type(source) is NDArray or result.dtype not in KERNEL_DTYPES or result.device != CPU:
-            return result
-    return _moved(result, device, copy)
+    stays = type(source) is NDArray or result.dtype not in KERNEL_DTYPES or result.device != CPU
+    return result if device is None and stays else _moved(result, device, copy)
 
 
 def _moved(array: NDArray, device: Any, copy: Any) -> NDArray:

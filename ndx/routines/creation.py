@@ -43,9 +43,9 @@ def _large(
     element = np.zeros(1, dtype) if value is _UNSET else np.full(1, value, dtype)
     if element.dtype not in KERNEL_DTYPES or element.ndim != 1 or element.dtype.metadata:
         return None
-    if device.is_host and size * element.itemsize > UNTOUCHED_BYTES:
-        if not element.view("u1").any() or size * element.itemsize > device.memory:
-            return None
+    is_huge = device.is_host and size * element.itemsize > UNTOUCHED_BYTES
+    if is_huge and (not element.view("u1").any() or size * element.itemsize > device.memory):
+        return None
     if value is _UNSET:
         return allocate(sizes, element.dtype, device, axes)
     return constant(element.item(), sizes, element.dtype, axes, device)
@@ -156,7 +156,7 @@ empty_like, full_like = _copying_layout(np.empty_like, _UNSET), _copying_layout(
 def _on_device(
     function: Any, args: Any, options: dict[str, Any], device: Any, long_way: bridge.Way
 ) -> Any:
-    """Call with the default device set to `device`, and move a result that followed its operands."""
+    """Call with `device` as the default, and move a result that followed its operands."""
     if device is None:
         return bridge.call_on_default_device(function, args, options, long_way)
     with default_device(device):
