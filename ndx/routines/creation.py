@@ -142,6 +142,8 @@ def _copying_layout(function: Any, *value: Any) -> Callable[..., Any]:
         return bridge.offer(function, args, options, device) if result is None else result
 
     def like(*args: Any, device: Any = None, **options: Any) -> Any:
+        if (trace := active_trace.get()) and trace.claims_creation(function):
+            return trace.call(function, args, options)
         if device is None and DEFAULT.get() == "cpu":
             return bridge.call(function, args, options, CPU, long_way)
         return _on_device(function, args, options, device, long_way)
@@ -186,6 +188,8 @@ def placing(function: Any) -> Callable[..., Any]:
     """A function whose result NumPy makes, and which gains a `device` argument."""
 
     def create(*args: Any, device: Any = None, **options: Any) -> Any:
+        if (trace := active_trace.get()) and trace.claims_creation(function):
+            return trace.call(function, args, options)
         if device is None and DEFAULT.get() == "cpu":
             return bridge.call(function, args, options, CPU, bridge.offer)
         return _on_device(function, args, options, device, bridge.offer)

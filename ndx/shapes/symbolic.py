@@ -167,7 +167,7 @@ class Polynomial(Expression):
 
     def __repr__(self) -> str:
         products = (
-            "*".join(map(str, monomial if monomial and k == 1 else (k, *monomial)))
+            "*".join([str(k)] * (k != 1 or not monomial) + sorted(map(str, monomial)))
             for monomial, k in sorted(self._terms.items(), key=lambda term: not term[0])
         )
         return " + ".join(products).replace("+ -", "- ")

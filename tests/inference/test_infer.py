@@ -119,6 +119,17 @@ def test_no_data_is_allocated():
     assert peak < 10**6
 
 
+def test_an_array_like_a_captured_one_takes_stand_ins():
+    captured = nd.ones((2, 3))
+
+    def function(x):
+        rows = nd.zeros_like(captured)
+        rows[0] = x
+        return rows
+
+    assert nd.infer(function, Spec((3,))).outputs == (Spec((2, 3), float),)
+
+
 def test_nothing_is_drawn():
     rng = nd.random.default_rng(0)
     found = nd.infer(lambda x: x + rng.normal(size=(x.shape[0], 3)), Spec(("n", 1), "f4"))

@@ -127,10 +127,48 @@ def linspace(
     **options: Any,
 ) -> Any:
     ends = step.operand(start), step.operand(stop)
-    exact, shape = probed(step, np.linspace, *ends), broadcast(step, ends)
+    exact, shape = probed(step, step.function, *ends), broadcast(step, ends)
     dtype = exact if dtype is None else step.dtype(dtype)
     samples = step.apply(stack, dtype, [shape], axis, step.size(num))
     return (samples, step.result(exact, shape)) if retstep else samples
+
+
+@handles(np.logspace)
+def logspace(
+    step: Step,
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    base: Any = 10.0,
+    dtype: Any = None,
+    axis: int = 0,
+) -> Tracer:
+    ends = step.operand(start), step.operand(stop), step.operand(base)
+    dtype = probed(step, _logspace, *ends) if dtype is None else step.dtype(dtype)
+    return step.apply(stack, dtype, [broadcast(step, ends)], axis, step.size(num))
+
+
+def _logspace(start: Any, stop: Any, base: Any) -> Any:
+    return np.logspace(start, stop, 2, base=base)
+
+
+@handles(np.geomspace)
+def geomspace(
+    step: Step,
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    dtype: Any = None,
+    axis: int = 0,
+) -> Tracer:
+    return linspace(step, start, stop, num, dtype=dtype, axis=axis)
+
+
+@handles(np.bartlett, np.blackman, np.hamming, np.hanning, np.kaiser)
+def window(step: Step, M: Any, beta: Any = None) -> Tracer:
+    return arange(step, M, dtype=float)
 
 
 @handles(np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray)
