@@ -20,6 +20,7 @@ _mirror(
     __name__,
     nn="ndx.nn",
     array_api="ndx.array_api",
+    explain="ndx.explaining:explain",
     infer="ndx.inference:infer",
     Spec="ndx.inference:Spec",
     custom_op="ndx.inference:custom_op",

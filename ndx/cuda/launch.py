@@ -68,7 +68,7 @@ def launch_all(
             start = time.perf_counter()
             stage(addresses, scalars)
             gpu.synchronize()
-            profiling.note(profiling.KERNEL, stage.stage.program.name, time.perf_counter() - start)
+            profiling.note(profiling.KERNEL, stage.stage.program.title, time.perf_counter() - start)
 
 
 @memoized
@@ -81,7 +81,7 @@ def function_for(gpu: GPU, kernel: Kernel) -> Any:
 
         start = time.perf_counter()
         cubin = compiler.assemble(compiler.to_ptx(kernel, gpu.capability), gpu.capability)
-        profiling.note(profiling.COMPILE, kernel.program.name, time.perf_counter() - start)
+        profiling.note(profiling.COMPILE, kernel.program.title, time.perf_counter() - start)
         if kernel.program.cacheable:
             cache.store(key, cubin)
     module = gpu.xp.cuda.Module()

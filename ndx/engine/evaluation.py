@@ -4,7 +4,7 @@ Results are computed into new buffers and published afterwards, under the lock. 
 an error leaves the graph as it was, and two threads that want one node both get it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, pending
@@ -58,11 +58,17 @@ def evaluate(node: Node) -> None:
 
 def evaluate_all(nodes: Sequence[Node]) -> None:
     """Store the nodes, in shared kernels where they allow."""
+    for wishes in batches(nodes):
+        _run(wishes)
+
+
+def batches(nodes: Sequence[Node]) -> Iterator[dict[Node, int]]:
+    """The pending nodes, in the sets that are planned together."""
     roots = [node for node in nodes if node.args is not None]
     for device in {root.layout.device for root in roots}:
         local = [root for root in roots if root.layout.device is device]
         for start in range(0, len(local), ROOTS_AT_ONCE):
-            _run(dict.fromkeys(local[start : start + ROOTS_AT_ONCE], ROOT))
+            yield dict.fromkeys(local[start : start + ROOTS_AT_ONCE], ROOT)
 
 
 def evaluate_sparing(root: Node, wanted: int = ROOT) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 KERNEL, UNFUSED, COMPILE, FALLBACK = "kernel", "unfused", "compile", "fallback"
+_COLOURS = {KERNEL: "#3b82f6", UNFUSED: "#0d9488", COMPILE: "#888888", FALLBACK: "#e8790c"}
 
 
 class Event(NamedTuple):
@@ -46,6 +47,22 @@ class Profile:
         lines = [f"{'ms':>10} {'calls':>7}  {'kind':8}  what"]
         lines += [f"{s * 1e3:10.3f} {n:7}  {kind:8}  {name}" for kind, name, n, s in self.rows()]
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        rows, left = self.rows(), 'style="text-align: left"'
+        total = sum(seconds for *_, seconds in rows) or 1.0
+        body = "".join(
+            f'<tr><td><div style="width: {8 * seconds / total:.2f}em; height: 1em; '
+            f'background: {_COLOURS[kind]}"></div></td><td>{seconds * 1e3:.3f}</td>'
+            f"<td>{calls}</td><td {left}>{kind}</td><td {left}>{escape(name)}</td></tr>"
+            for kind, name, calls, seconds in rows
+        )
+        return (
+            f"<table><thead><tr><th {left}>share</th><th>ms</th><th>calls</th><th {left}>kind</th>"
+            f"<th {left}>what</th></tr></thead><tbody>{body}</tbody></table>"
+        )
 
 
 OPEN: list[Profile] = []

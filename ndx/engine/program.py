@@ -70,7 +70,7 @@ class Program:
     def title(self) -> str:
         """Its operations, for people to tell it by."""
         operations = (each.operation for each in self.instructions)
-        return " ".join(repr(each) for each in operations if not isinstance(each, Read)) or "copy"
+        return " ".join(str(each) for each in operations if not isinstance(each, Read)) or "copy"
 
     @cached_property
     def sequential(self) -> bool:
@@ -80,12 +80,6 @@ class Program:
     @cached_property
     def cost(self) -> int:
         return sum(getattr(instruction.operation, "cost", 1) for instruction in self.instructions)
-
-    @cached_property
-    def name(self) -> str:
-        """Its operations, as a profile shows them."""
-        operations = (instruction.operation for instruction in self.instructions)
-        return " ".join(repr(each) for each in operations if not isinstance(each, Read)) or "copy"
 
     @cached_property
     def cacheable(self) -> bool:
