@@ -94,6 +94,13 @@ class Crossing:
         if self.host and self.given and not self.device.is_host:
             raise mixed_devices(name, CPU, self.device)
 
+    def was_work(self, result: Any) -> bool:
+        """Whether the call had large arrays, and did more than make a new view of one."""
+        is_view = type(result) is NDArray and result._base is not None
+        if is_view and all(result is not array for array, _ in self.given):
+            return False
+        return any(buffer.size >= max(settings.small, 1) for _, buffer in self.given)
+
     def wrap(self, box: Sequence[Any], place: int) -> Any:
         """Wrap `box[place]`. Passing it boxed makes its reference count mean something."""
         kind = type(box[place])
@@ -194,13 +201,15 @@ def cross(
         name = getattr(function, "__name__", type(function).__name__)
     if device is CPU and not OPEN:
         box = [function(*raw, **kwargs)]
-    else:
-        crossing.check_devices(name)
-        start = perf_counter()
-        box = [device.call(function, raw, kwargs)]
-        if any(buffer.size >= max(settings.small, 1) for _, buffer in crossing.given):
-            note(FALLBACK, name, perf_counter() - start)
-    return out if box[0] is out else crossing.wrap(box, 0)
+        return out if box[0] is out else crossing.wrap(box, 0)
+    crossing.check_devices(name)
+    start = perf_counter()
+    box = [device.call(function, raw, kwargs)]
+    seconds = perf_counter() - start
+    result = out if box[0] is out else crossing.wrap(box, 0)
+    if OPEN and crossing.was_work(result):
+        note(FALLBACK, name, seconds)
+    return result
 
 
 def call(

@@ -27,7 +27,7 @@ def _of_dtypes(function: Any) -> None:
     @composes(function)
     def ask(*args: Any, **options: Any) -> Any:
         stand_ins = [np.empty(0, a.dtype) if type(a) is NDArray else a for a in args]
-        return bridge.offer(function, stand_ins, options, None)
+        return bridge.delegate(function, stand_ins, options)
 
 
 def _method(function: Any) -> None:
