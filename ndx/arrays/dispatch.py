@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
+from weakref import ref
 
 import numpy as np
 
 from ndx import settings
 from ndx.arrays.devices import mixed_devices, resolve
-from ndx.arrays.ndarray import NDArray, node_of, owner_of, snapshot
+from ndx.arrays.ndarray import NDArray, new, node_of, owner_of, snapshot
 from ndx.engine.device import Device
-from ndx.engine.evaluation import evaluate, record
+from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout, layout_of, stored
 from ndx.kernels.device import CPU
 from ndx.numpy_internals import errstate_token
@@ -197,16 +198,6 @@ def _device_of(operands: Sequence[Any]) -> Device:
     return resolve(next((each.device for each in arrays if each.ndim or each.device != CPU), None))
 
 
-def defer(step: Step, args: tuple[Any, ...]) -> Node:
-    """Record a step, and run it at once if it reads memory that others may change."""
-    node = record(step, args)
-    for arg in args:
-        if type(arg) is Node and arg.storage.pin() is not None:
-            evaluate(node)
-            break
-    return node
-
-
 def apply(function: Any, operands: Sequence[Any], *options: Any) -> Any:
     """The pending results of a call, or None if NumPy should make it."""
     prepared = prepare(function, operands, *options)
@@ -214,8 +205,52 @@ def apply(function: Any, operands: Sequence[Any], *options: Any) -> Any:
         return None
     found, args = prepared
     if len(found.steps) == 1:
-        return owner_of(defer(found.steps[0], args))
-    return tuple(owner_of(defer(step, args)) for step in found.steps)
+        return owner_of(record(found.steps[0], args))
+    return tuple(owner_of(record(step, args)) for step in found.steps)
+
+
+def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
+    """`apply` in half the time, for one or two tracked arrays and scalars; or else None."""
+    if type(x) is not NDArray:
+        first = type(x)
+    elif (node := x._node) is None:
+        return None
+    else:
+        x = node if x._data is None or x._data is node.buffer else node_of(x)
+        first = x.layout
+    if type(y) is not NDArray:
+        second = type(y)
+    elif (node := y._node) is None:
+        return None
+    else:
+        y = node if y._data is None or y._data is node.buffer else node_of(y)
+        second = y.layout
+    step, work, convert_x, convert_y = _plan_of_pair(function, first, second)
+    if work < settings.small or errstate_token(None) is not _errstate[0] or _errstate[1]:
+        return None
+    try:
+        x, y = convert_x(x) if convert_x else x, convert_y(y) if convert_y else y
+    except OverflowError:
+        return None
+    result = new(NDArray)
+    result._data = result._base = None
+    result._node = node = record(step, (x,) if y is None else (x, y))
+    node.storage.owner = ref(result)
+    return result
+
+
+@lru_cache(REMEMBERED)
+def _plan_of_pair(function: np.ufunc, *kinds: Any) -> tuple[Any, ...]:
+    kinds = kinds[: function.nin]
+    simple = all(kind.shape if type(kind) is Layout else kind in SCALARS for kind in kinds)
+    found = (
+        plan(function, kinds)
+        if simple and function.nout == 1 and function is not np.power
+        else None
+    )
+    if found is None:
+        return None, -1, None, None
+    return found.steps[0], found.work, *(*found.converters, None)[:2]
 
 
 def constant(

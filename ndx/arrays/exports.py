@@ -47,17 +47,23 @@ def __array__(self: NDArray, dtype: Any = None, copy: bool | None = None) -> np.
     return np.array(host_values(self) if copy else to_numpy(self), dtype, copy=copy)
 
 
-def _interface(name: str, export: Callable[[NDArray], Any]) -> property:
-    def get(self: NDArray) -> Any:
-        # These forms lose a datetime's unit and more, so other dtypes go through `__array__`.
-        if not self.device.is_host or self.dtype not in KERNEL_DTYPES or self.dtype.metadata:
-            raise AttributeError(name)
-        return export(self)
+def _check_interface(self: NDArray) -> None:
+    """NumPy's two interfaces lose a datetime's unit and more: other dtypes take `__array__`."""
+    data = self._data
+    dtype = self._node.layout.dtype if data is None else data.dtype
+    if data is None and not self._node.layout.device.is_host:
+        raise AttributeError("an array on a GPU has no interface for the host")
+    if dtype not in KERNEL_DTYPES or dtype.metadata:
+        raise AttributeError(f"an array of {dtype} has no interface but __array__")
 
-    return property(get)
+
+def _described_by_capsule(self: NDArray) -> Any:
+    _check_interface(self)
+    return lend(self).__array_struct__
 
 
 def _described_by_address(self: NDArray) -> dict[str, Any]:
+    _check_interface(self)
     # Given no strides, Pillow asks for the buffer protocol, which Python 3.11 cannot offer.
     return expose(self).__array_interface__ | {"strides": self.strides}
 
@@ -140,8 +146,8 @@ def _bytes(self: NDArray) -> bytes:
 
 
 _ATTRIBUTES: dict[str, Any] = {
-    "__array_struct__": _interface("__array_struct__", lambda self: lend(self).__array_struct__),
-    "__array_interface__": _interface("__array_interface__", _described_by_address),
+    "__array_struct__": property(_described_by_capsule),
+    "__array_interface__": property(_described_by_address),
     "__cuda_array_interface__": property(_cuda_array_interface),
     "__array_priority__": 0.0,
     "__bytes__": _bytes,

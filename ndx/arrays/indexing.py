@@ -8,7 +8,7 @@ import numpy as np
 from ndx import settings
 from ndx.arrays import bridge, reductions
 from ndx.arrays.devices import mixed_devices
-from ndx.arrays.dispatch import SCALARS, defer
+from ndx.arrays.dispatch import SCALARS
 from ndx.arrays.ndarray import (
     NDArray,
     adopt,
@@ -22,6 +22,7 @@ from ndx.arrays.ndarray import (
     writable,
 )
 from ndx.arrays.writes import as_element, assign, assign_where
+from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.ops import KERNEL_DTYPES
 from ndx.ops.structural import TAKE
@@ -104,7 +105,7 @@ def gather(table: NDArray, index: NDArray) -> NDArray:
     buffer_of(table)
     source, places = node_of(table), node_of(index)
     args = source, places, length, source.layout.strides[0]
-    return owner_of(defer(_gathering(source.layout.dtype, places.layout), args))
+    return owner_of(record(_gathering(source.layout.dtype, places.layout), args))
 
 
 @lru_cache(REMEMBERED)

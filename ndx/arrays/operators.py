@@ -8,7 +8,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge
-from ndx.arrays.dispatch import SCALARS, weight_of
+from ndx.arrays.dispatch import SCALARS, repeat_call, weight_of
 from ndx.arrays.ndarray import NDArray, new
 from ndx.arrays.ufuncs import call, elementwise, matmul, zero_d
 from ndx.ops import KERNEL_DTYPES
@@ -92,6 +92,12 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
                     result._data = data
                     result._node = result._base = None
                     return result
+        if reflected:
+            pending = repeat_call(function, other, self)
+        else:
+            pending = repeat_call(function, self, other)
+        if pending is not None:
+            return pending
         operands = (other, self) if reflected else (self, other)
         kind = type(other)
         if raises and (kind is int or kind is float):

@@ -14,7 +14,7 @@ from ndx.arrays import bridge
 from ndx.arrays.dispatch import apply, errors_are_watched
 from ndx.arrays.ndarray import NDArray, method, node_of, owner_of, untracked
 from ndx.arrays.writes import assign, broadcasts_to
-from ndx.engine.evaluation import evaluate, evaluate_all, evaluate_sparing, record
+from ndx.engine.evaluation import evaluate_all, evaluate_sparing, record
 from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout
 from ndx.numpy_internals import NO_VALUE
 from ndx.ops import KERNEL_DTYPES
@@ -84,10 +84,7 @@ def pending(
     step = _step(name, operand.layout, axes, keep, None if dtype is None else np.dtype(dtype))
     if step is None:
         return None
-    node = record(step, (operand,))
-    if operand.storage.pin() is not None:
-        evaluate(node)
-    return owner_of(node)
+    return owner_of(record(step, (operand,)))
 
 
 def deliver(result: NDArray, out: Any = None) -> Any:

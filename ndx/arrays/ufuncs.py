@@ -11,7 +11,7 @@ import numpy as np
 from ndx import settings
 from ndx.arrays import bridge, reductions
 from ndx.arrays.bridge import IMPLEMENTATIONS, is_duck_array
-from ndx.arrays.dispatch import SCALARS, apply, weight_of
+from ndx.arrays.dispatch import SCALARS, apply, repeat_call, weight_of
 from ndx.arrays.ndarray import NDArray, method, new, untracked
 from ndx.arrays.writes import apply_into, assign_where, broadcasts_to
 from ndx.engine.graph import REMEMBERED
@@ -129,7 +129,9 @@ def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
 
 def elementwise(function: np.ufunc, operands: Sequence[Any]) -> Any:
     """`function(*operands)`, the long way."""
-    result = _power(operands) if function is np.power else apply(function, operands)
+    result = repeat_call(function, *operands) if len(operands) <= 2 else None
+    if result is None:
+        result = _power(operands) if function is np.power else apply(function, operands)
     return in_numpy(function, "__call__", operands, {}) if result is None else result
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays.devices import mixed_devices
-from ndx.arrays.dispatch import SCALARS, copying, defer, errors_are_watched, prepare
+from ndx.arrays.dispatch import SCALARS, copying, errors_are_watched, prepare
 from ndx.arrays.ndarray import NDArray, buffer_of, node_of, snapshot, writable
-from ndx.engine.evaluation import evaluate, write
+from ndx.engine.evaluation import evaluate, record, write
 from ndx.engine.graph import LOCK, REMEMBERED, Layout, Node, Step, dense_layout, nobody, stored
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
@@ -60,7 +60,7 @@ def _apart_from(target: Node, arg: Any) -> Any:
     if arg.address + high <= target.address + start or target.address + end <= arg.address + low:
         return arg
     layout = arg.layout
-    copy = defer(
+    copy = record(
         copying(dense_layout(layout.shape, layout.dtype, layout.order, layout.device)), (arg,)
     )
     evaluate(copy)
@@ -73,7 +73,7 @@ def store(target: NDArray, step: Step, args: tuple[Any, ...], casting: str) -> b
     into = _into(step, node.layout, casting)
     if into is None or not node.layout.size:
         return False
-    if node.args is not None and _rebind(target, node, defer(into, args)):
+    if node.args is not None and _rebind(target, node, record(into, args)):
         return True
     if node.layout.device.is_host and not buffer_of(target).flags.writeable:
         return False

@@ -6,8 +6,9 @@ an error leaves the graph as it was, and two threads that want one node both get
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from weakref import ref
 
-from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, pending
+from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, nobody
 from ndx.engine.schedule import schedule
 from ndx.engine.trace import ROOT, UNWANTED, WRITTEN, Trace
 
@@ -20,9 +21,27 @@ ROOTS_AT_ONCE = 16
 
 
 def record(step: Step, args: tuple[Any, ...]) -> Node:
-    """A pending node, with the graph beneath it kept within bounds."""
-    node = pending(step, args)
-    if node.weight > WEIGHT_TO_MEASURE and not _fits(node):
+    """A node that will hold `step` applied to `args`.
+
+    It is computed at once if it reads memory that others may change.
+    """
+    node = Node()
+    node.layout, node.storage, node.step, node.args = step.layout, Storage(), step, args
+    node.buffer, node.spared = None, False
+    reader, weight, exposed = ref(node), 1, False
+    for arg in args:
+        if type(arg) is Node:
+            weight += arg.weight
+            storage = arg.storage
+            storage.readers.append(reader)  # first: an export pins, and then looks for readers
+            if storage.pin is not nobody and storage.pin() is not None:
+                exposed = True
+            if len(storage.readers) > storage.crowded:
+                storage.weed()
+    node.weight = weight
+    if exposed:
+        evaluate(node)
+    elif weight > WEIGHT_TO_MEASURE and not _fits(node):
         # The operands are likelier than the result to be what a loop carries round.
         operands = [arg for arg in args if type(arg) is Node]
         evaluate_all(operands)
@@ -86,7 +105,8 @@ def evaluate_sparing(root: Node, wanted: int = ROOT) -> None:
 
 def write(step: Step, args: tuple[Any, ...], target: Node) -> None:
     """Compute a step straight into the stored `target`, whose layout it has."""
-    node = pending(step, args)
+    node = Node()
+    node.layout, node.step, node.args = step.layout, step, args
     node.buffer, node.address = target.buffer, target.address
     evaluate_sparing(node, WRITTEN)
 

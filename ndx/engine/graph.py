@@ -125,29 +125,6 @@ def stored(buffer: Buffer, device: Device, storage: Storage | None = None) -> No
     return node
 
 
-def pending(step: Step, args: tuple[Any, ...]) -> Node:
-    """A node that will hold `step` applied to `args`."""
-    node = Node()
-    node.layout = step.layout
-    node.storage = Storage()
-    node.step = step
-    node.args = args
-    node.buffer = None
-    node.spared = False
-    reader = weakref.ref(node)
-    weight = 1
-    for arg in args:
-        if type(arg) is Node:
-            weight += arg.weight
-            storage = arg.storage
-            readers = storage.readers
-            readers.append(reader)
-            if len(readers) > storage.crowded:
-                storage.weed()
-    node.weight = weight
-    return node
-
-
 class Pin:
     """While it lives, memory may change behind ndx's back."""
 

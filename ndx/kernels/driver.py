@@ -1,8 +1,9 @@
 """The one `@njit` function that Python calls. It runs a job's kernels on the team's threads.
 
 A job is its number of phases, then for each: its tasks, its passes, and each pass's frame. Task t
-runs its share of each pass in turn. Every thread starts on a range of tasks of its own, which it
-may still have in its cache from the last launch, and then helps with the others'.
+runs its share of each pass in turn. Every thread starts on a range of tasks of its own, and then
+helps with the others'. The ranges are walked forwards and backwards by turns, so that a phase
+begins with what the last one left in the cache.
 """
 
 from typing import Any
@@ -49,8 +50,13 @@ def share_phase(team: Any, me: int) -> None:
     visited = 0
     while visited < team[t.THREADS]:
         line = t.RANGES + t.LINE * ((me + visited) % team[t.THREADS])
-        task = atomic_add(team, line + t.NEXT, 1)
-        if task < team[line + t.END]:
+        taken, start, end = (
+            atomic_add(team, line + t.TAKEN, 1),
+            team[line + t.START],
+            team[line + t.END],
+        )
+        if taken < end - start:
+            task = end - 1 - taken if team[t.GENERATION] + 1 & 2 else start + taken
             run_task(words_at(team[t.PHASE]), team[t.ARGUMENTS], task)
         else:
             visited += 1
@@ -92,9 +98,10 @@ def drive(team: Any, job: Any, arguments: int, me: int) -> None:
         if leads and tasks > 1 and threads > 1:
             team[t.PHASE], team[t.ARGUMENTS] = address_in(phase, 0), arguments
             while k < threads:
-                team[t.RANGES + t.LINE * k + t.NEXT] = (k * tasks + threads - 1) // threads
+                line = t.RANGES + t.LINE * k
+                team[line + t.TAKEN], team[line + t.START] = 0, (k * tasks + threads - 1) // threads
                 k += 1
-                team[t.RANGES + t.LINE * (k - 1) + t.END] = (k * tasks + threads - 1) // threads
+                team[line + t.END] = (k * tasks + threads - 1) // threads
             atomic_add(team, t.GENERATION, 1)
             if atomic_read(team, t.SLEEPERS):
                 lock(address_in(team, t.MUTEX))

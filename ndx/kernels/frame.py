@@ -5,6 +5,7 @@ A frame is an array of int64: the words below, then for the `n` operands and `m`
     n + m  places in the launch's arguments, of the addresses and then of the scalars
     n      strides along the lanes
     n      strides along the rows
+    n      how far ahead to prefetch
     ...    the outer kept axes and then the outer reduced ones, each as its size and n strides,
            innermost first, and each list ending in an axis that never runs out
 """
@@ -35,6 +36,7 @@ from ndx.engine.program import Program
 
 ENDLESS = 1 << 62
 MAX_TILE = 1024
+LINE_BYTES = 64
 # An operand's stride along the lanes, in elements, where the code depends on it.
 UNIFORM, DENSE, REVERSED, MAX_INTERLEAVED, STRIDED = 0, 1, -1, 4, None
 

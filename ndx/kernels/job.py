@@ -1,6 +1,5 @@
 """Arranges a launch's loops into phases and tasks, as the words that the driver reads."""
 
-import ctypes
 import math
 import struct
 from collections.abc import Sequence
@@ -20,8 +19,6 @@ TASK_WORK = 1 << 19  # about 5 microseconds
 SHARED_WORK = 1 << 20  # less is done before another thread could help
 SLAB_ELEMENTS = 1 << 14  # that stay in the cache from one pass to the next
 STREAM_BYTES = 24 << 20  # a launch that moves more would push its results out of the cache anyway
-_NOWHERE = ctypes.c_int64()  # where Numba's calling convention puts the driver's None
-_RESULT = ctypes.addressof(_NOWHERE)
 
 
 class Job:
@@ -43,7 +40,7 @@ class Job:
             if _streams(loop, self.loops[number + 1 :]):
                 frame[f.STREAM] = 0
         words = "".join(
-            "q" if word == bool else word.char for word in scalar_words(stages, scalars)
+            "q" if word.kind == "b" else word.char for word in scalar_words(stages, scalars)
         )
         self.pack = struct.Struct(f"{first_scalar}Q{words}").pack
         self.offsets = [0]
@@ -63,8 +60,7 @@ class Job:
         places, words = map(address_of, self.memory), [len(phases)]
         for tasks, frames in phases:
             words += tasks, len(frames), *(next(places) for _ in frames)
-        self.memory.append(np.array(words, np.int64))
-        self.address = address_of(self.memory[-1])
+        self.words = np.array(words, np.int64).tobytes()
         return True
 
     def _phases(self) -> list[tuple[int, list[list[int]]]]:
@@ -104,7 +100,9 @@ class Job:
             scratch = np.empty(self.scratch_bytes, np.uint8)
             start = address_of(scratch) + 63 & -64
             addresses = addresses + [start + offset for offset in self.offsets]
-        self.drive(_RESULT, 0, crew.address, self.address, self.pack(*addresses, *scalars), 0)
+        self.drive(
+            team.RESULT, None, crew.pointer, self.words, self.pack(*addresses, *scalars), None
+        )
 
 
 def _rounded(units: int) -> int:

@@ -81,10 +81,8 @@ def driver() -> Driver:
 
         return compile_driver(name)
 
-    word, text = ctypes.c_int64, ctypes.c_char_p
-    return ctypes.CFUNCTYPE(ctypes.c_int, word, word, word, word, text, word)(
-        _find("driver", True, "driver", build)
-    )
+    # Undeclared arguments cost half as much: each is a `byref`, bytes or None.
+    return ctypes.CFUNCTYPE(ctypes.c_int)(_find("driver", True, "driver", build))
 
 
 def is_compiler_ready() -> bool:

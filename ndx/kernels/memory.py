@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from ndx.engine.emitter import I32, I64, INDEX, element_type, lanes_of, widen
 from ndx.kernels.emitter import CPUEmitter, suffix
-from ndx.kernels.frame import DENSE, REVERSED, STRIDED
+from ndx.kernels.frame import DENSE, LINE_BYTES, REVERSED, STRIDED
 from ndx.ops.reducers import parts, whole
 from ndx.ops.value import BOOL, Number, Value, cast, part_dtype, select
 
@@ -117,6 +117,12 @@ class Memory:
             vector = self.read(address + start * size, kind)
             result = self.emitter.shuffle(vector if result is None else result, picks, vector)
         return result
+
+    def prefetch(self, address: Value, size: int) -> None:
+        """A long loop body leaves the processor too few loads in flight to keep memory busy."""
+        for offset in range(0, size, LINE_BYTES):
+            line = self.builder.inttoptr((address + offset).ir, I64.as_pointer())
+            self.emitter.call("llvm.prefetch.p0", ir.VoidType(), [line, I32(0), I32(3), I32(1)])
 
     def _assemble(self, addresses: list[Value], dtype: np.dtype) -> ir.Value:
         (unit, count), result = _unit(dtype), self.raw_type(dtype)(None)

@@ -21,6 +21,7 @@ SHORT = 4  # an innermost axis of this size is better looped over than laid alon
 LONG_BLOCK, SHORT_BLOCK = 1 << 14, 1 << 10
 FEW_RESULTS = 256  # too few to share among threads, so each is split into blocks
 TRANSPOSED_TILE, TRANSPOSED_BLOCK = 256, 64
+PREFETCH_BYTES = 8192
 WORTH_PEELING = 256
 WORTH_PACKING = 16  # times that each element of a strided input is read
 MAX_PACKED = 1 << 16
@@ -60,6 +61,11 @@ class Loop:
         )
         return self.blocks * padded * 32 * len(self.stage.program.reductions)
 
+    def _ahead(self, lane_stride: int, row_stride: int) -> int:
+        if abs(row_stride) * self.group > PREFETCH_BYTES:
+            return row_stride * self.group
+        return PREFETCH_BYTES if lane_stride > 0 else -PREFETCH_BYTES
+
     def frame(self, first_scalar: int) -> list[int]:
         stage, words = self.stage, [0] * f.HEADER
         words[f.UNITS] = self.results * self.blocks
@@ -72,6 +78,7 @@ class Loop:
         words += [operand.buffer for operand in stage.inputs + stage.outputs]
         words += [first_scalar + place for place in stage.scalars]
         words += self.lane.strides + self.row.strides
+        words += map(self._ahead, self.lane.strides, self.row.strides)
         for axes in self.kept, self.reduced:
             words[f.REDUCED_AXES] = len(words)
             for axis in [*reversed(axes), _still(stage, f.ENDLESS)]:

@@ -106,8 +106,9 @@ class Steps:
         ]
         self.strides = [self.keep(self.word(frame, strides + k)) for k in range(n)]
         self.row_strides = [self.keep(self.word(frame, strides + n + k)) for k in range(n)]
+        self.aheads = [self.keep(self.word(frame, strides + 2 * n + k)) for k in range(n)]
         self.stream = self.keep(self.word(frame, f.STREAM))
-        self.kept = Cursor(self, frame + (strides + 2 * n) * WORD)
+        self.kept = Cursor(self, frame + (strides + 3 * n) * WORD)
         self.reduced = Cursor(self, frame + self.word(frame, f.REDUCED_AXES) * WORD)
         self.reduced.seek(frame.like(0))
         self.scalars = {}
@@ -224,6 +225,9 @@ class Steps:
             elif window is None or access == f.UNIFORM:
                 known[number] = memory.load_one(address, dtype, invariant=window is not None)
             else:
+                if access is not f.STRIDED and row is not None:
+                    size = abs(access) * dtype.itemsize * self.kernel.lanes
+                    memory.prefetch(address + self.aheads[read.number].get(), size)
                 vectors[number] = address, self._stride(read.number, dtype), access, dtype
         if window and vectors:
             raws = self._either(

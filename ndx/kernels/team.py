@@ -13,9 +13,10 @@ from ndx import settings
 # The words that a team shares. Those that change often have a cache line each.
 OWNED, ACTIVE, GENERATION, PHASE, ARGUMENTS, THREADS, SLEEPERS, STOP, CLOCK = 0, 8, *range(16, 23)
 MUTEX, CONDITION = 24, 40
-RANGES, NEXT, END, TIME, LINE = 56, 0, 1, 2, 8  # a line for each thread
+RANGES, TAKEN, START, END, TIME, LINE = 56, 0, 1, 2, 3, 8  # a line for each thread
 
 Driver = Callable[..., int]
+RESULT = ctypes.byref(ctypes.c_int64())  # where Numba's calling convention puts the driver's None
 _libc = ctypes.CDLL(None)
 
 
@@ -24,6 +25,7 @@ class Team:
         self.threads = settings.threads
         self._memory = (ctypes.c_int64 * (RANGES + LINE * (self.threads + 1)))()
         self.address = -ctypes.addressof(self._memory) % 64 + ctypes.addressof(self._memory)
+        self.pointer = ctypes.byref(self._memory, self.address - ctypes.addressof(self._memory))
         self._words = words = ctypes.cast(self.address, ctypes.POINTER(ctypes.c_int64))
         words[THREADS], words[CLOCK] = self.threads, time.CLOCK_MONOTONIC
         self._mutex, self._condition = (
@@ -41,8 +43,7 @@ class Team:
                 self._workers.append(worker)
 
     def _serve(self, drive: Driver, number: int) -> None:
-        room = ctypes.c_int64()
-        drive(ctypes.addressof(room), 0, self.address, 0, None, number)
+        drive(RESULT, None, self.pointer, None, None, ctypes.c_int64(number))
 
     def stop(self) -> None:
         """End the workers. A launch that is under way finishes without them."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ndx.arrays import bridge
-from ndx.arrays.dispatch import SCALARS, copying, defer
+from ndx.arrays.dispatch import SCALARS, copying
 from ndx.arrays.ndarray import NDArray, adopt, node_of, owner_of, untracked
 from ndx.arrays.reductions import is_large
 from ndx.engine.device import Device
@@ -33,11 +33,11 @@ def _trying(routine: Routine) -> bridge.Way:
 
 
 def composes(*functions: Any) -> Callable[[Routine], Routine]:
-    """Declare a routine for NumPy's functions or methods. Untracked operands never reach it."""
+    """Declare a routine for NumPy's functions. Untracked operands never reach it."""
 
     def declare(routine: Routine) -> Routine:
         for function in functions:
-            _publish(function, bridge.bridged(function, _trying(routine)))
+            bridge.implements(function)(bridge.bridged(function, _trying(routine)))
         return routine
 
     return declare
@@ -48,7 +48,7 @@ def expands(*functions: Any) -> Callable[[Routine], Routine]:
 
     def declare(routine: Routine) -> Routine:
         for function in functions:
-            _publish(function, _asking_first(function, routine))
+            bridge.implements(function)(_asking_first(function, routine))
         return routine
 
     return declare
@@ -62,16 +62,6 @@ def _asking_first(function: Any, routine: Routine) -> Routine:
         return in_numpy(*args, **kwargs) if result is None else result
 
     return expand
-
-
-def _publish(function: Any, public: Any) -> None:
-    if getattr(function, "__objclass__", None) is np.ndarray:
-        name = public.__name__ = function.__name__
-        public.__qualname__, public.__doc__ = f"NDArray.{name}", function.__doc__
-        public.__wrapped__ = function
-        setattr(NDArray, name, public)
-    else:
-        bridge.implements(function)(public)
 
 
 def is_numeric(value: Any) -> bool:
@@ -117,7 +107,7 @@ def spread(a: Any, shape: tuple[int, ...]) -> NDArray:
     """A pending copy of `a`, broadcast to `shape`. A kernel that reads it loads only `a`."""
     node = node_of(a if type(a) is NDArray else untracked(a))
     layout = dense_layout(shape, a.dtype, tuple(range(len(shape))), node.layout.device)
-    return owner_of(defer(copying(layout), (node,)))
+    return owner_of(record(copying(layout), (node,)))
 
 
 def unheld(a: Any) -> Any:
