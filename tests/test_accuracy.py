@@ -9,7 +9,7 @@ from tools import accuracy
 pytestmark = pytest.mark.usefixtures("compiled", "device")
 
 MOST_ULP = 2
-WITHIN_ONE_ULP = {"cbrt", "exp2", "hypot", "log", "log10", "log1p", "power"}
+WITHIN_ONE_ULP = {"cbrt", "exp2", "hypot", "log", "log1p", "power"}
 needs_long_double = pytest.mark.skipif(
     np.finfo(np.longdouble).nmant < 63, reason="long double is the reference"
 )

@@ -134,7 +134,7 @@ def within_domain(ufunc, operands):
     if ufunc in (np.power, np.float_power) and y.dtype.kind == "c":
         # The angle's error grows with the exponent, and decides the signs of an overflow.
         noise = (size_of(y) > 100) | (size_of(y * np.log(x)) > np.log(np.finfo(x.dtype).max))
-        noise |= np.isnan(x**y) != np.isnan(x.astype(complex) ** y)  # a log that underflows
+        noise |= np.isinf(y) & (abs(x) == 1)  # infinity times a logarithm that may underflow
         return [x, np.where(noise, 3, y)]
     return operands
 
