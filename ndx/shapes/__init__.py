@@ -4,9 +4,8 @@ from .axes import normalize_axes, normalize_axis, reduced_shape
 from .broadcasting import broadcast_shapes
 from .convention import from_legacy, legacy, to_legacy
 from .layout import axis_order, broadcast_strides, dense_strides
-from .partial import dim_size_is_known, ndim_is_known, shape_is_known
+from .partial import dim_size_is_known, merge, ndim_is_known, shape_is_known
 from .promotion import common_dtype, loop_dtypes, reduction_dtype
-from .solver import merge
 
 __all__ = [
     "axis_order",

@@ -49,3 +49,22 @@ def _as_size(size: Any, shape: Any) -> Size:
     if (size == "") if isinstance(size, str) else (operator.index(size) < UNKNOWN):
         raise ValueError(f"bad size {size!r} in shape {shape!r}: {forms}")
     return size if isinstance(size, str) else operator.index(size)
+
+
+def merge(first: PartialShape, second: PartialShape) -> PartialShape:
+    """All that two descriptions of one shape say together. A conflict raises ValueError.
+
+    A number replaces a name wherever the name stands, and of two names the first is kept.
+    """
+    from .solver import Solver  # only here, to keep it off the path of `import ndx`
+
+    first, second = as_partial_shape(first), as_partial_shape(second)
+    if first is None or second is None:
+        return second if first is None else first
+    solver = Solver()
+    merged = solver.variable(first)
+    try:
+        merged.refine(solver.sizes(second), "the first")
+    except ValueError as error:
+        raise ValueError(f"merge: shapes {first} and {second} conflict: {error}") from None
+    return merged.partial

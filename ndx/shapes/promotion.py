@@ -1,10 +1,14 @@
 """Result dtypes. NumPy is asked every time, so these follow whichever version is installed."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 # The Python types int, float and complex stand for weak scalars (NEP 50).
 OperandType = np.dtype | type

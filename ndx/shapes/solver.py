@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .equations import equate
-from .partial import MAX_NDIM, UNKNOWN, PartialShape, Shape, Size, as_partial_shape
+from .partial import MAX_NDIM, UNKNOWN, PartialShape, Shape, Size
 from .promotion import OperandType
 from .symbolic import Expression, Symbol, resolve
 
@@ -179,20 +179,3 @@ def export_size(size: Size) -> Size:
     """A size as users write it."""
     size = resolve(size)
     return (size.name or UNKNOWN) if type(size) is Symbol else size
-
-
-def merge(first: PartialShape, second: PartialShape) -> PartialShape:
-    """All that two descriptions of one shape say together. A conflict raises ValueError.
-
-    A number replaces a name wherever the name stands, and of two names the first is kept.
-    """
-    first, second = as_partial_shape(first), as_partial_shape(second)
-    if first is None or second is None:
-        return second if first is None else first
-    solver = Solver()
-    merged = solver.variable(first)
-    try:
-        merged.refine(solver.sizes(second), "the first")
-    except ValueError as error:
-        raise ValueError(f"merge: shapes {first} and {second} conflict: {error}") from None
-    return merged.partial

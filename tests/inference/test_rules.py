@@ -144,7 +144,7 @@ def accumulate_in_place(xp, x):
 
 # Calls that the random programs do not make. x is a float32 matrix of shape (3, 4).
 CALLS = """
-xp.add(x, 1, out=xp.empty((2, 3, 4)), where=x > 0)
+xp.add(x, 1, out=xp.zeros((2, 3, 4)), where=x > 0)
 xp.multiply(x, 2, dtype="f8")
 xp.add.accumulate(x > 0, 1)
 xp.add.reduceat(x, [0, 2], axis=1)
