@@ -69,7 +69,11 @@ def plan(
         return None
     if not KERNEL_DTYPES.issuperset([*loop, *(layout.dtype for layout in layouts)]):
         return None
+    if device.is_host and _is_ill_conditioned(function, loop, types):
+        return None
     inputs, axes = loop[: len(kinds)], result_order(order, shape, layouts)
+    if function is CAST and order == "K":  # a copy, unlike a ufunc, puts a repeated axis innermost
+        axes = tuple(sorted(range(len(shape)), key=lambda axis: -abs(layouts[0].strides[axis])))
     steps = tuple(
         Step(operation, inputs, result, dense_layout(shape, result, axes, device))
         for operation, result in zip(operations, loop[len(kinds) :], strict=True)
@@ -79,8 +83,15 @@ def plan(
         for kind, to in zip(kinds, inputs, strict=True)
     )
     inexact = any(each.kind in operations[0].inexact for each in inputs)
-    work = steps[0].layout.size * weight_of(function) if device.is_host else 1 << 62
+    has_choice = device.is_host and not operations[0].loop
+    work = steps[0].layout.size * weight_of(function) if has_choice else 1 << 62
     return Plan(steps, converters, work, inexact)
+
+
+def _is_ill_conditioned(function: Any, loop: tuple[np.dtype, ...], types: list[Any]) -> bool:
+    """A complex power magnifies its logarithm's last bit, so only NumPy comes within ULPs of it."""
+    is_power = function is np.power or function is np.float_power
+    return is_power and loop[0].kind == "c" and np.dtype(types[1]).kind not in "biu"
 
 
 def _loop(function: Any, types: list[Any], dtype: Any, casting: str) -> tuple[np.dtype, ...] | None:
@@ -89,6 +100,8 @@ def _loop(function: Any, types: list[Any], dtype: Any, casting: str) -> tuple[np
             return dtype, dtype
         if function is WHERE:
             return BOOL, *[common_dtype(*types[1:])] * 3
+        if isinstance(function, Operation):
+            return function.loop
         return loop_dtypes(function, types, dtype, casting)
     except TypeError:  # NumPy will raise it again, unless it knows better: `1 == "a"` is False
         return None

@@ -66,6 +66,7 @@ class LLVMEmitter(ABC):
 
     def __init__(self, builder: ir.IRBuilder) -> None:
         self.builder = builder
+        self.lanes_in_use: Callable[[], Value] | None = None  # the others hold no real element
 
     @abstractmethod
     def primitive(self, name: str, *operands: Value) -> Value: ...

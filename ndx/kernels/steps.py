@@ -107,7 +107,10 @@ class Steps:
         self.strides = [self.keep(self.word(frame, strides + k)) for k in range(n)]
         self.row_strides = [self.keep(self.word(frame, strides + n + k)) for k in range(n)]
         self.aheads = [self.keep(self.word(frame, strides + 2 * n + k)) for k in range(n)]
-        self.stream = self.keep(self.word(frame, f.STREAM))
+        stream = self.word(frame, f.STREAM)
+        for base in self.bases[: self.first_output]:  # an update finds its target in the cache
+            stream = select(base.get() == self.bases[-1].get(), -1, stream)
+        self.stream = self.keep(stream)
         self.kept = Cursor(self, frame + (strides + 3 * n) * WORD)
         self.reduced = Cursor(self, frame + self.word(frame, f.REDUCED_AXES) * WORD)
         self.reduced.seek(frame.like(0))
@@ -189,26 +192,12 @@ class Steps:
         address = self._address(self.first_output, dtype, i, None)
         return address >> dtype.itemsize.bit_length() - 1 & self.word(self.frame.get(), f.PEEL)
 
-    def _either(
-        self, window: Window, full: Callable[[], list], some: Callable[[], list]
-    ) -> list[ir.Value]:
-        """The instructions that `full` gives if every lane is in the window, or else `some`."""
-        b, outcomes = self.builder, []
-        with b.if_else(window.is_full.ir, likely=True) as branches:
-            for branch, emit in zip(branches, (full, some), strict=True):
-                with branch:
-                    outcomes.append((emit(), b.block))
-        merged = [b.phi(value.type) for value in outcomes[0][0]]
-        for values, block in outcomes:
-            for phi, value in zip(merged, values, strict=True):
-                phi.add_incoming(value, block)
-        return merged
-
     def _load(
         self, targets: list[int], i: Value, row: Value | None, window: Window | None
     ) -> dict[int, Number]:
         """All that is read for the `targets`. With no window, one element of each."""
         memory, known, vectors = self.memory, {}, {}
+        self.emitter.lanes_in_use = window.mask if window else None
         for number in self.program.needed_by(*targets):
             read, dtype, _ = self.program.instructions[number]
             if not isinstance(read, Read):
@@ -225,13 +214,11 @@ class Steps:
             elif window is None or access == f.UNIFORM:
                 known[number] = memory.load_one(address, dtype, invariant=window is not None)
             else:
-                if access is not f.STRIDED and row is not None:
-                    size = abs(access) * dtype.itemsize * self.kernel.lanes
-                    memory.prefetch(address + self.aheads[read.number].get(), size)
+                if row is not None:
+                    self._prefetch(read.number, address, dtype, row)
                 vectors[number] = address, self._stride(read.number, dtype), access, dtype
         if window and vectors:
-            raws = self._either(
-                window,
+            raws = window.either(
                 lambda: [memory.load(*each) for each in vectors.values()],
                 lambda: [memory.load_some(*each, window) for each in vectors.values()],
             )
@@ -239,6 +226,17 @@ class Steps:
                 n: memory.decode(raw, vectors[n][-1]) for n, raw in zip(vectors, raws, strict=True)
             }
         return known
+
+    def _prefetch(self, operand: int, address: Value, dtype: np.dtype, row: Value) -> None:
+        access, lanes = self.kernel.access[operand], self.kernel.lanes
+        address += self.aheads[operand].get()
+        if access is not f.STRIDED:
+            self.memory.prefetch(address, abs(access) * dtype.itemsize * lanes)
+        elif self.kernel.loop == "across":  # each lane has a line of its own: take two for each row
+            for k in range(2):
+                self.memory.prefetch(
+                    address + (2 * row + k & lanes - 1) * self._stride(operand, dtype), 1
+                )
 
     def _look_up(self, table: Value, dtype: np.dtype, offset: Value) -> Number:
         return self.memory.gather(table + offset, dtype)
@@ -264,8 +262,7 @@ class Steps:
             return []
 
         if stores:
-            self._either(
-                window,
+            window.either(
                 partial(each, memory.store, self.stream.get()),
                 partial(each, memory.store_some, window),
             )

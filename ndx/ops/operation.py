@@ -24,6 +24,7 @@ class Operation:
     output: int | None = None  # which result, if `function` and `reference` return several
     keeps_half: bool = False  # gets float16 as it is, not widened to float32
     cacheable: bool = True  # `name` identifies it in other processes too
+    loop: tuple[np.dtype, ...] = ()  # fixed dtypes of operands and result; it runs only in kernels
 
     def __repr__(self) -> str:
         return self.name if self.output is None else f"{self.name}[{self.output}]"
