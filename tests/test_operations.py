@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 DTYPES = sorted(KERNEL_DTYPES, key=lambda dtype: (dtype.kind, dtype.itemsize))
 APART = 6  # ULP: ndx's 2 and the 4 of NumPy's AVX-512 loops. test_accuracy.py holds ndx to its own
 RANDOM = 1000
+TIES_GIVE_THE_SECOND = bool(np.signbit(np.maximum(np.zeros(64), -0.0)).all())
 
 
 def loops_of(ufunc):
@@ -126,6 +127,10 @@ def slack_for(ufunc, operands, want):
     return APART * (np.finfo(want.dtype).eps * size + np.finfo(want.dtype).smallest_subnormal)
 
 
+def has_tiny_part(z):
+    return np.any([(x != 0) & (abs(x) < np.finfo(x.dtype).tiny) for x in (z.real, z.imag)], axis=0)
+
+
 def within_domain(ufunc, operands):
     """The operands, less those for which NumPy raises or returns rounding noise."""
     x, y = operands[0], operands[-1]
@@ -134,7 +139,7 @@ def within_domain(ufunc, operands):
     if ufunc in (np.power, np.float_power) and y.dtype.kind == "c":
         # The angle's error grows with the exponent, and decides the signs of an overflow.
         noise = (size_of(y) > 100) | (size_of(y * np.log(x)) > np.log(np.finfo(x.dtype).max))
-        noise |= np.isinf(y) & (abs(x) == 1)  # infinity times a logarithm that may underflow
+        noise |= np.isinf(y) & has_tiny_part(x)  # infinity times a logarithm that may underflow
         return [x, np.where(noise, 3, y)]
     return operands
 
@@ -144,17 +149,9 @@ def has_signed_zeros(ufunc, operands):
         return False
     if ufunc in (np.maximum, np.minimum):  # as do its platforms
         return TIES_GIVE_THE_SECOND
-    # A part that underflows in NumPy's intermediate results may have lost its sign there.
-    tiny = [
-        (abs(x) < 1e-40) & (x != 0)
-        for z in operands
-        if z.dtype.kind == "c"
-        for x in (z.real, z.imag)
-    ]
-    return ~np.any(tiny, axis=0) if ufunc in (np.expm1, np.power, np.float_power) else True
-
-
-TIES_GIVE_THE_SECOND = bool(np.signbit(np.maximum(np.zeros(64), -0.0)).all())
+    if ufunc in (np.expm1, np.power, np.float_power) and operands[0].dtype.kind == "c":
+        return ~np.any([*map(has_tiny_part, operands)], axis=0)  # NumPy's underflows lose signs
+    return True
 
 
 def mismatches(cases):

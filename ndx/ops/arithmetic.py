@@ -32,7 +32,7 @@ def square(x: N) -> N:
     return multiply(x, x)
 
 
-@elementwise(np.divide, cost=4, inexact="c")
+@elementwise(np.divide, cost=8, inexact="c")
 def divide(x: N, y: N) -> N:
     if not isinstance(x, Complex):
         return x / y
@@ -47,7 +47,7 @@ def divide(x: N, y: N) -> N:
     return select(wide & (large == 0), by_zero, Complex(real * scale, imag * scale))
 
 
-@elementwise(np.reciprocal, cost=4, inexact="c")
+@elementwise(np.reciprocal, cost=7, inexact="c")
 def reciprocal(x: N) -> N:
     if isinstance(x, Complex):
         wide = abs(x.real) >= abs(x.imag)
@@ -95,6 +95,6 @@ def heaviside(x: Value, at_zero: Value) -> Value:
     return select(x == 0, at_zero, select(x > 0, 1, select(x < 0, 0, x)))
 
 
-@elementwise(np.sqrt, cost=6)
+@elementwise(np.sqrt, cost=11)
 def sqrt(x: Value) -> Value:
     return primitive("sqrt", x)

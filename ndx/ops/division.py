@@ -12,7 +12,7 @@ from ndx.ops.value import Value, cast, either, fma, libm, primitive, rarely, rep
 FITS_DOUBLE = 1 << 50  # with room to round a quotient in
 
 
-@elementwise(np.divmod, cost=14)
+@elementwise(np.divmod, cost=40)
 def divide_with_remainder(x: Value, y: Value) -> tuple[Value, Value]:
     if x.dtype.kind == "f":
         return _of_floats(x, y)
@@ -28,17 +28,17 @@ def divide_with_remainder(x: Value, y: Value) -> tuple[Value, Value]:
     return select(y == 0, 0, quotient), rest
 
 
-@elementwise(np.floor_divide, cost=14)
+@elementwise(np.floor_divide, cost=37)
 def floor_divide(x: Value, y: Value) -> Value:
     return divide_with_remainder(x, y)[0]
 
 
-@elementwise(np.remainder, cost=14)
+@elementwise(np.remainder, cost=26)
 def remainder(x: Value, y: Value) -> Value:
     return divide_with_remainder(x, y)[1]
 
 
-@elementwise(np.fmod, cost=14)
+@elementwise(np.fmod, cost=12)
 def fmod(x: Value, y: Value) -> Value:
     if x.dtype.kind != "f":
         rest = remainder(x, y)
@@ -95,12 +95,12 @@ def _of_large_integers(x: Value, y: Value) -> tuple[Value, Value]:
     return select(wraps, quotient - 1, quotient), select(wraps, rest + y, rest)
 
 
-@elementwise(np.gcd, cost=200)
+@elementwise(np.gcd, cost=900)
 def gcd(x: Value, y: Value) -> Value:
     magnitudes = unsigned(abs(x)), unsigned(abs(y))
     return repeat(lambda _, b: b != 0, lambda a, b: (b, remainder(a, b)), *magnitudes)[0]
 
 
-@elementwise(np.lcm, cost=220)
+@elementwise(np.lcm, cost=900)
 def lcm(x: Value, y: Value) -> Value:
     return floor_divide(unsigned(abs(x)), gcd(x, y)) * unsigned(abs(y))

@@ -39,7 +39,7 @@ def long_exp(x: Value) -> tuple[Value, Value, Value]:
     return *exp_of_sum(fma(n, -high, x), n * -low), n
 
 
-@elementwise(np.exp, cost=20, inexact="f")
+@elementwise(np.exp, cost=19, inexact="f")
 def exp(x: Value) -> Value:
     n, power = nearest_exponent(x, 1 / math.log(2))
     high, low = numbers(LN_2, x)
@@ -47,7 +47,7 @@ def exp(x: Value) -> Value:
     return scale(1 + p, n, fma(power, p, power))
 
 
-@elementwise(np.exp2, cost=18, inexact="f")
+@elementwise(np.exp2, cost=13, inexact="f")
 def exp2(x: Value) -> Value:
     n, power = nearest_exponent(x, 1)
     r = x - n
@@ -55,7 +55,7 @@ def exp2(x: Value) -> Value:
     return scale(rest, n, rest * power)
 
 
-@elementwise(np.expm1, cost=28, inexact="f")
+@elementwise(np.expm1, cost=22, inexact="f")
 def expm1(x: Value) -> Value:
     head, tail, n = long_exp(at_least(x, -fraction_bits(x)))  # where the result has long been -1
     power = two_to(n)
@@ -68,20 +68,20 @@ def _half_exp(x: Value) -> Value:
     return scale(head + tail, n - 1, (head + tail) * two_to(n - 1))
 
 
-@elementwise(np.cosh, cost=28, inexact="f")
+@elementwise(np.cosh, cost=24, inexact="f")
 def cosh(x: Value) -> Value:
     half = _half_exp(abs(x))
     return half + 0.25 / half
 
 
-@elementwise(np.sinh, cost=38, inexact="f")
+@elementwise(np.sinh, cost=34, inexact="f")
 def sinh(x: Value) -> Value:
     a, z = abs(x), x * x
     half = _half_exp(a)
     return copysign(select(a < 1, fma(a * z, polynomial(SINH, z), a), half - 0.25 / half), x)
 
 
-@elementwise(np.tanh, cost=36, inexact="f")
+@elementwise(np.tanh, cost=35, inexact="f")
 def tanh(x: Value) -> Value:
     a = at_most(abs(x), fraction_bits(x))  # where the result has long been 1
     z = a * a

@@ -64,22 +64,22 @@ def log_plus(
     return _with_special_values(x, k + fma(f, high, rest))
 
 
-@elementwise(np.log, cost=22, inexact="f")
+@elementwise(np.log, cost=19, inexact="f")
 def log(x: Value) -> Value:
     return log_plus(x)
 
 
-@elementwise(np.log2, cost=24, inexact="f")
+@elementwise(np.log2, cost=19, inexact="f")
 def log2(x: Value) -> Value:
     return log_plus(x, base=BINARY)
 
 
-@elementwise(np.log10, cost=26, inexact="f")
+@elementwise(np.log10, cost=22, inexact="f")
 def log10(x: Value) -> Value:
     return log_plus(x, base=DECIMAL)
 
 
-@elementwise(np.log1p, cost=30, inexact="f")
+@elementwise(np.log1p, cost=25, inexact="f")
 def log1p(x: Value) -> Value:
     u = 1 + x
     return select(u == 1, x, log_plus(u, (x - (u - 1)) / u))
@@ -101,12 +101,12 @@ def _log_of_sum(x: Value, y: Value, binary: bool) -> Value:
     return larger + select(x == y, math.log(2) * log_of_e, excess)
 
 
-@elementwise(np.logaddexp, cost=55, inexact="f")
+@elementwise(np.logaddexp, cost=91, inexact="f")
 def logaddexp(x: Value, y: Value) -> Value:
     return _log_of_sum(x, y, binary=False)
 
 
-@elementwise(np.logaddexp2, cost=55, inexact="f")
+@elementwise(np.logaddexp2, cost=92, inexact="f")
 def logaddexp2(x: Value, y: Value) -> Value:
     return _log_of_sum(x, y, binary=True)
 
@@ -129,13 +129,13 @@ def _is_its_own_series(a: Value) -> Value:
     return a < 2.0 ** -(fraction_bits(a) // 2 + 1)
 
 
-@elementwise(np.arcsinh, cost=55, inexact="f")
+@elementwise(np.arcsinh, cost=52, inexact="f")
 def arcsinh(x: Value) -> Value:
     a = abs(x)
     return copysign(select(_is_its_own_series(a), a, _log_of_root_sum(a, 1)), x)
 
 
-@elementwise(np.arccosh, cost=55, inexact="f")
+@elementwise(np.arccosh, cost=52, inexact="f")
 def arccosh(x: Value) -> Value:
     return select(x > 1, _log_of_root_sum(x, -1), select(x == 1, x.like(0), np.nan))
 

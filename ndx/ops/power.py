@@ -30,8 +30,8 @@ MOST_FACTORS = 12  # up to this whole exponent, multiplying is quicker than a lo
 MODEST_EXPONENT = 16  # up to this, the rounding of the logarithm's cubic term does not show
 
 
-@elementwise(np.float_power, cost=70, inexact="f")
-@elementwise(np.power, cost=70, inexact="f")
+@elementwise(np.float_power, cost=71, inexact="f")
+@elementwise(np.power, cost=71, inexact="f")
 def power(x: Value, y: Value) -> Value:
     if x.dtype.kind != "f":
         return _by_squaring(x, unsigned(y))
@@ -109,7 +109,7 @@ def _special_power(x: Value, y: Value, of_magnitude: Value) -> Value:
     return select((y == 0) | (x == 1), 1, result)
 
 
-@elementwise(np.cbrt, cost=32, inexact="f")
+@elementwise(np.cbrt, cost=37, inexact="f")
 def cbrt(x: Value) -> Value:
     a = abs(x)
     m, k = split(a)
@@ -124,7 +124,7 @@ def cbrt(x: Value) -> Value:
     return select((a > 0) & (a < np.inf), copysign(root * factor, x), x)
 
 
-@elementwise(np.hypot, cost=18, inexact="f")
+@elementwise(np.hypot, cost=14, inexact="f")
 def hypot(x: Value, y: Value) -> Value:
     x, y = abs(x), abs(y)
     large, small = select(x > y, x, y), select(x > y, y, x)

@@ -22,7 +22,7 @@ def copysign(x: Value, sign: Value) -> Value:
     return floats.copysign(x, sign)
 
 
-@elementwise(np.nextafter, cost=8, keeps_half=True)
+@elementwise(np.nextafter, cost=9, keeps_half=True)
 def nextafter(x: Value, towards: Value) -> Value:
     bits = unsigned(x)
     stepped = select((x < towards) == (x > 0), bits + 1, bits - 1)
@@ -32,7 +32,7 @@ def nextafter(x: Value, towards: Value) -> Value:
     return select((x < towards) | (x > towards), result, select(x == towards, of_equals, np.nan))
 
 
-@elementwise(np.spacing, cost=4, keeps_half=True)
+@elementwise(np.spacing, cost=7, keeps_half=True)
 def spacing(x: Value) -> Value:
     if x.dtype == np.float16:  # NumPy steps upwards here, and otherwise away from zero
         wide = cast(x, np.float32)
@@ -47,7 +47,7 @@ def _has_exponent(x: Value) -> Value:
     return (x != 0) & (abs(x) < np.inf)
 
 
-@elementwise(np.frexp, cost=10)
+@elementwise(np.frexp, cost=19)
 def frexp(x: Value) -> tuple[Value, Value]:
     m, k = floats.split(abs(x), start=0.5)
     return select(_has_exponent(x), copysign(m, x), x), select(_has_exponent(x), k, 0)
@@ -61,7 +61,7 @@ def times_power_of_two(x: Value, n: Value) -> Value:
     )
 
 
-@elementwise(np.ldexp, cost=16)
+@elementwise(np.ldexp, cost=19)
 def ldexp(x: Value, n: Value) -> Value:
     n = cast(at_least(at_most(n, BEYOND_ANY_EXPONENT), -BEYOND_ANY_EXPONENT), np.int32)
     return times_power_of_two(x, cast(n, x.dtype))

@@ -28,7 +28,7 @@ def rint(x: N) -> N:
     return primitive("rint", x)
 
 
-@elementwise(np.modf, cost=2)
+@elementwise(np.modf, cost=5)
 def modf(x: Value) -> tuple[Value, Value]:
     whole = trunc(x)
     return primitive("copysign", select(abs(x) == np.inf, 0, x - whole), x), whole

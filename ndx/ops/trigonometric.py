@@ -82,7 +82,7 @@ def long_cos_and_sin(x: Value) -> tuple[Long, Long]:
     return Long(*parts[:2]), Long(*parts[2:])
 
 
-@elementwise(np.tan, cost=45, inexact="f")
+@elementwise(np.tan, cost=41, inexact="f")
 def tan(x: Value) -> Value:
     # The slope reaches 2 and a reciprocal may follow, so the rounding errors are carried along.
     quarters, r, error = _long_rest(abs(x))
@@ -107,7 +107,7 @@ def _arcsine_argument(x: Value) -> tuple[Value, Value, Value]:
     return far, z, 2 * primitive("sqrt", z)
 
 
-@elementwise(np.arcsin, cost=30, inexact="f")
+@elementwise(np.arcsin, cost=24, inexact="f")
 def arcsin(x: Value) -> Value:
     far, z, chord = _arcsine_argument(x)
     n = select(far, x.like(1), 0)
@@ -115,7 +115,7 @@ def arcsin(x: Value) -> Value:
     return copysign(head + tail, x)
 
 
-@elementwise(np.arccos, cost=30, inexact="f")
+@elementwise(np.arccos, cost=24, inexact="f")
 def arccos(x: Value) -> Value:
     far, z, chord = _arcsine_argument(x)
     n = select(far, select(x < 0, x.like(2), 0), 1)
@@ -128,7 +128,7 @@ def _arctangent(n: Value, q: Value) -> Pair:
     return _angle(n, q, z, polynomial(ARCTAN, z, careful=2))
 
 
-@elementwise(np.arctan, cost=34, inexact="f")
+@elementwise(np.arctan, cost=35, inexact="f")
 def arctan(x: Value) -> Value:
     a = abs(x)
     head, tail = _arctangent(select(a >= 1, x.like(1), 0), select(a >= 1, -1 / a, a))
@@ -145,7 +145,7 @@ def unsigned_angle(y: Value, x: Value) -> Pair:
     return _arctangent(select(signed(x) < 0, 2 - n, n), flip_sign(q, x))
 
 
-@elementwise(np.arctan2, cost=42, inexact="f")
+@elementwise(np.arctan2, cost=43, inexact="f")
 def arctan2(y: Value, x: Value) -> Value:
     head, tail = unsigned_angle(y, x)
     return copysign(head + tail, y)
