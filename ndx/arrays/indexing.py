@@ -24,6 +24,7 @@ from ndx.arrays.ndarray import (
 from ndx.arrays.writes import as_element, assign, assign_where
 from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
+from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
 from ndx.ops.structural import TAKE
 from ndx.shapes.interception import active_trace
@@ -138,6 +139,10 @@ def _assign(self: NDArray, index: Any, value: Any) -> None:
             if type(value) in SCALARS:
                 element = self.dtype.type(as_element(value, self.dtype))
                 if assign_where(self, index, element):
+                    return
+            elif type(value) is NDArray and value.dtype == self.dtype and self.ndim and self.size:
+                if self.device is index.device is value.device is CPU:
+                    CPU.expand(writable(self), buffer_of(index), buffer_of(value))
                     return
         elif _is_basic(index):
             whole = index is ... or (self.ndim and type(index) is slice and index == slice(None))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ def pending(
     """A reduction of a large array that has not run yet, or None if only NumPy can do it."""
     operand = node_of(a if type(a) is NDArray else untracked(a))
     axes = normalize_axes(name, axis, len(operand.layout.shape))
-    keep = keepdims is not NO_VALUE and bool(keepdims)
+    keep = keepdims is not NO_VALUE and bool(keepdims if "arg" in name else index(keepdims))
     step = _step(name, operand.layout, axes, keep, None if dtype is None else np.dtype(dtype))
     if step is None:
         return None
@@ -279,6 +280,8 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
 
 def extremes(a: NDArray) -> list[int]:
     """The least and the greatest of a large array of integers, from one pass."""
+    if a._data is not None and a.size < 8 * settings.small:  # sooner than a launch
+        return [int(np.minimum.reduce(a._data, None)), int(np.maximum.reduce(a._data, None))]
     found: list[Any] = [pending(name, a, None) for name in ("min", "max")]
     evaluate_all([each._node for each in found])
     return [int(each) for each in found]

@@ -12,9 +12,10 @@ from typing import Any
 from numba import config, njit, types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ndx.kernels import driver, loops
+from ndx.kernels import driver, loops, mask_loops
 from ndx.kernels.frame import Kernel
 from ndx.kernels.intrinsics import KERNEL, WORDS
+from ndx.kernels.mask_loops import ITEMSIZE
 
 # A child would inherit the lock from a thread that it does not have.
 os.register_at_fork(
@@ -38,6 +39,11 @@ def _machine_code(function: Callable[..., None], name: str, *arguments: Any) -> 
 def compile_kernel(kernel: Kernel, name: str) -> bytes:
     KERNEL.set(kernel)
     return _machine_code(getattr(loops, kernel.loop), name, WORDS, *[types.int64] * 3)
+
+
+def compile_mask_loop(loop: str, itemsize: int, name: str) -> bytes:
+    ITEMSIZE.set(itemsize)
+    return _machine_code(getattr(mask_loops, loop), name, WORDS, WORDS, types.int64, types.int64)
 
 
 def compile_driver(name: str) -> bytes:

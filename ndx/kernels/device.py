@@ -71,6 +71,26 @@ class Host(Device):
 
         return compiler.source(plan.plan(stage).kernel)
 
+    def compress(self, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        from ndx.kernels.masks import transfer
+
+        def room_for(count: int) -> np.ndarray:
+            return POOL.allocate(Layout((count,), values.dtype, (values.itemsize,), self))[0]
+
+        chosen = transfer(values, mask, room_for, inwards=False)
+        return values[mask] if chosen is None else chosen
+
+    def expand(self, target: np.ndarray, mask: np.ndarray, values: np.ndarray) -> None:
+        """`target[mask] = values`, for a mask of the target's shape and values of its dtype."""
+        from ndx.kernels.masks import transfer
+
+        def fitting(count: int) -> np.ndarray | None:
+            return values if values.shape == (count,) and values.flags.c_contiguous else None
+
+        apart = not (np.may_share_memory(target, values) or np.may_share_memory(target, mask))
+        if not (apart and target.flags.writeable) or transfer(target, mask, fitting, True) is None:
+            target[mask] = values
+
     def from_host(self, array: np.ndarray) -> np.ndarray:
         return array
 

@@ -2,7 +2,7 @@
 
 A job is its number of phases, then for each: its tasks, its passes, and each pass's frame. Task t
 runs its share of each pass in turn. Every thread starts on a range of tasks of its own, and then
-helps with the others'. The ranges are walked forwards and backwards by turns, so that a phase
+helps with the others'. Every other phase takes the stretches of a range in reverse, so that it
 begins with what the last one left in the cache.
 """
 
@@ -26,6 +26,7 @@ from ndx.kernels.intrinsics import (
 SPIN_NANOSECONDS = (
     200_000  # before a worker sleeps: a wake-up costs about as much as a small kernel
 )
+STRETCHES = 8  # in a thread's range
 OPTIONS: dict[str, Any] = {
     "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy",
 }  # fmt: skip
@@ -55,9 +56,12 @@ def share_phase(team: Any, me: int) -> None:
             team[line + t.START],
             team[line + t.END],
         )
-        if taken < end - start:
-            task = end - 1 - taken if team[t.GENERATION] + 1 & 2 else start + taken
-            run_task(words_at(team[t.PHASE]), team[t.ARGUMENTS], task)
+        length = (end - start + STRETCHES - 1) // STRETCHES
+        if taken < length * STRETCHES:
+            if team[t.GENERATION] + 1 & 2:
+                taken += (STRETCHES - 1 - taken // length * 2) * length
+            if start + taken < end:
+                run_task(words_at(team[t.PHASE]), team[t.ARGUMENTS], start + taken)
         else:
             visited += 1
 

@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,94 +16,97 @@ from ndx.kernels.plan import Loop, dtypes_of, with_packing
 from ndx.numpy_internals import address_of
 
 # Work is in adds, or bytes moved, for one element.
-TASK_WORK = 1 << 19  # about 5 microseconds
+TASK_WORK = 1 << 18  # about 2 microseconds
 SHARED_WORK = 1 << 20  # less is done before another thread could help
 SLAB_ELEMENTS = 1 << 14  # that stay in the cache from one pass to the next
 STREAM_BYTES = 24 << 20  # a launch that moves more would push its results out of the cache anyway
 
 
-class Job:
-    def __init__(self, stages: Sequence[Stage], buffers: int, scalars: int) -> None:
-        self.scratch: list[int] = []  # the bytes in each temporary buffer
-        self.loops = [
-            loop for stage in stages for loop in with_packing(stage, self.scratch, buffers)
-        ]
-        partials = buffers + len(self.scratch)
-        self.scratch += (
-            [max(loop.partial_bytes for loop in self.loops if loop.merges)]
-            if any(loop.merges for loop in self.loops)
-            else []
-        )
-        first_scalar = buffers + len(self.scratch)
-        self.frames = [loop.frame(first_scalar) for loop in self.loops]
-        for number, (loop, frame) in enumerate(zip(self.loops, self.frames, strict=True)):
-            frame[f.PARTIALS] = partials * loop.merges
-            if _streams(loop, self.loops[number + 1 :]):
-                frame[f.STREAM] = 0
-        words = "".join(
-            "q" if word.kind == "b" else word.char for word in scalar_words(stages, scalars)
-        )
-        self.pack = struct.Struct(f"{first_scalar}Q{words}").pack
-        self.offsets = [0]
-        for size in self.scratch:
-            self.offsets.append(self.offsets[-1] + -(-size // 64) * 64)
-        self.scratch_bytes = self.offsets.pop() + 64
+class Phases:
+    """Frames, each phase's with its number of tasks, in the form that the driver reads."""
 
-    def link(self, compile: bool) -> bool:
-        """Find every kernel. False if one is missing and is not to be compiled."""
-        for loop, frame in zip(self.loops, self.frames, strict=True):
-            frame[f.CODE] = loader.address_of_kernel(loop.kernel, compile)
-            if not frame[f.CODE]:
-                return False
+    def __init__(self, phases: Sequence[tuple[int, list[list[int]]]]) -> None:
         self.drive = loader.driver()
-        phases = self._phases()
-        self.memory = [np.array(frame, np.int64) for _, frames in phases for frame in frames]
-        places, words = map(address_of, self.memory), [len(phases)]
+        self.frames = [np.array(frame, np.int64) for _, frames in phases for frame in frames]
+        places, words = map(address_of, self.frames), [len(phases)]
         for tasks, frames in phases:
             words += tasks, len(frames), *(next(places) for _ in frames)
-        self.words = np.array(words, np.int64).tobytes()
-        return True
+        self.words = struct.pack(f"{len(words)}q", *words)
 
-    def _phases(self) -> list[tuple[int, list[list[int]]]]:
-        chains: list[list[int]] = []
-        for number, loop in enumerate(self.loops):
-            if chains and _follows_row_by_row(loop, [self.loops[k] for k in chains[-1]]):
-                chains[-1].append(number)
-            else:
-                chains.append([number])
-        phases = []
-        for chain in chains:
-            loop, frames = self.loops[chain[0]], [self.frames[k] for k in chain]
-            if len(chain) == 1:
-                frames[0][f.STEP] = _units_in_a_task(loop)
-            else:
-                rows = loop.stage.shape[0]
-                widest = max(math.prod(self.loops[k].stage.shape) for k in chain)
-                slab = _rounded(max(SLAB_ELEMENTS * rows // widest, 1))
-                for frame in frames:
-                    frame[f.STEP] = frame[f.UNITS] // rows * slab
-            phases.append((-(-frames[0][f.UNITS] // frames[0][f.STEP]), frames))
-            if loop.merges:
-                merging = frames[0].copy()
-                merging[f.MERGING], merging[f.UNITS], merging[f.STEP] = (
-                    1,
-                    loop.results,
-                    loop.results,
-                )
-                phases.append((1, [merging]))
-        return phases
-
-    def run(self, addresses: list[int], scalars: list[Any]) -> None:
+    def run(self, arguments: bytes) -> None:
         crew = team.current
         if crew is None or crew.threads != settings.threads:
             crew = team.assemble(self.drive)
-        if self.scratch:
-            scratch = np.empty(self.scratch_bytes, np.uint8)
+        self.drive(team.RESULT, None, crew.pointer, self.words, arguments, None)
+
+
+class Job:
+    """A launch's arguments are the addresses of its buffers and temporaries, then its scalars."""
+
+    def __init__(self, stages: Sequence[Stage], buffers: int, scalars: int) -> None:
+        sizes: list[int] = []  # of the temporaries; the last is for partial results
+        self.loops = [loop for stage in stages for loop in with_packing(stage, sizes, buffers)]
+        self.partials = buffers + len(sizes)
+        if merging := [loop.partial_bytes for loop in self.loops if loop.merges]:
+            sizes.append(max(merging))
+        *self.offsets, self.scratch_bytes = accumulate(
+            (size + 63 & -64 for size in sizes), initial=0
+        )
+        self.first_scalar = buffers + len(sizes)
+        words = (word.char.replace("?", "q") for word in scalar_words(stages, scalars))
+        self.pack = struct.Struct(f"{self.first_scalar}Q{''.join(words)}").pack
+
+    def link(self, compile: bool) -> bool:
+        """Find every kernel. False if one is missing and is not to be compiled."""
+        chains: list[list[tuple[Loop, list[int]]]] = []
+        for number, loop in enumerate(self.loops):
+            frame = loop.frame(self.first_scalar)
+            frame[f.CODE] = loader.address_of_kernel(loop.kernel, compile)
+            if not frame[f.CODE]:
+                return False
+            frame[f.PARTIALS] = self.partials * loop.merges
+            frame[f.STREAM] = 0 if _streams(loop, self.loops[number + 1 :]) else -1
+            if chains and _follows_row_by_row(loop, [each for each, _ in chains[-1]]):
+                chains[-1].append((loop, frame))
+            else:
+                chains.append([(loop, frame)])
+        self.phases = Phases([phase for chain in chains for phase in _phases(chain)])
+        return True
+
+    def run(self, addresses: list[int], scalars: list[Any]) -> None:
+        if self.offsets:
+            scratch = np.empty(self.scratch_bytes + 64, np.uint8)
             start = address_of(scratch) + 63 & -64
             addresses = addresses + [start + offset for offset in self.offsets]
-        self.drive(
-            team.RESULT, None, crew.pointer, self.words, self.pack(*addresses, *scalars), None
-        )
+        self.phases.run(self.pack(*addresses, *scalars))
+
+
+def _phases(chain: list[tuple[Loop, list[int]]]) -> Iterator[tuple[int, list[list[int]]]]:
+    loop, frame = chain[0]
+    if len(chain) == 1:
+        frame[f.STEP] = _units_in_a_task(loop)
+    else:
+        _cut_into_slabs(chain)
+    yield -(-frame[f.UNITS] // frame[f.STEP]), [frame for _, frame in chain]
+    if loop.merges:
+        merging = frame.copy()
+        merging[f.MERGING] = 1
+        merging[f.UNITS] = merging[f.STEP] = loop.results
+        yield 1, [merging]
+
+
+def _cut_into_slabs(chain: list[tuple[Loop, list[int]]]) -> None:
+    """Give each task a few rows, and have its last pass fetch the next task's from memory."""
+    rows = chain[0][0].stage.shape[0]
+    widest = max(math.prod(loop.stage.shape) for loop, _ in chain)
+    slab = _rounded(max(SLAB_ELEMENTS * rows // widest, 1))
+    for loop, frame in chain:
+        frame[f.STEP] = frame[f.UNITS] // rows * slab
+    loop, frame = chain[-1]
+    first_read = {operand.buffer for operand in chain[0][0].stage.inputs}
+    for n, operand in enumerate(loop.stage.inputs):
+        if operand.buffer in first_read:
+            frame[loop.first_ahead + n] = slab * operand.strides[0]
 
 
 def _rounded(units: int) -> int:
@@ -119,19 +123,11 @@ def _bytes_moved(stage: Stage) -> int:
 
 
 def _streams(loop: Loop, later: list[Loop]) -> bool:
-    """Whether the loop should store past the cache: nothing has its outputs there or soon will."""
-    stage = loop.stage
-    read = {operand.buffer for each in (loop, *later) for operand in each.stage.inputs}
-    if read & {operand.buffer for operand in stage.outputs} or (
-        stage.overwrites and _updates(stage)
-    ):
+    """Whether the loop should store past the cache, where its outputs would only be in the way."""
+    read = {operand.buffer for each in later for operand in each.stage.inputs}
+    if any(operand.buffer in read for operand in loop.stage.outputs):
         return False
-    return loop.in_order and _bytes_moved(stage) > STREAM_BYTES
-
-
-def _updates(stage: Stage) -> bool:
-    """Whether a write may be reading its own target, which would be an input of the same strides."""
-    return any(operand.strides == stage.outputs[-1].strides for operand in stage.inputs)
+    return _bytes_moved(loop.stage) > STREAM_BYTES
 
 
 def _units_in_a_task(loop: Loop) -> int:

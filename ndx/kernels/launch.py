@@ -1,7 +1,6 @@
 """Decides when a schedule is worth compiling, and runs it either way."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from time import perf_counter
@@ -11,19 +10,14 @@ import numpy as np
 
 from ndx import settings
 from ndx.engine.profiling import KERNEL, OPEN, UNFUSED, note
-from ndx.engine.program import Program, Stage
-from ndx.kernels import loader, unfused
+from ndx.engine.program import Stage
+from ndx.kernels import ledger, loader, unfused
 from ndx.kernels.job import Job
 from ndx.numpy_internals import address_of
 
-COMPILE_SECONDS = 0.08
-START_SECONDS = 0.4  # to import Numba, and compile the driver
 STEP_SECONDS = 5e-10  # that NumPy takes for an add of one element
 # An inexact operation needs a kernel anyway, so the first programs that have one are fused at once.
 EAGER_COMPILES = 24
-MAX_PROGRAMS = 4096
-
-_unfused_seconds: Counter[Program | None] = Counter()  # for each program, and under None for all
 
 
 class Launcher:
@@ -66,10 +60,8 @@ class Launcher:
         unfused.run(stage, buffers, scalars, _run_one_operation)
         seconds = perf_counter() - start
         note(UNFUSED, stage.program.title, seconds)
-        if len(_unfused_seconds) > MAX_PROGRAMS:
-            _unfused_seconds.clear()
         if loader.compiles == compiles:
-            _unfused_seconds.update({stage.program: seconds, None: seconds})  # type: ignore[dict-item]
+            ledger.charge(stage.program, seconds)
 
 
 def _work(stage: Stage) -> int:
@@ -77,13 +69,11 @@ def _work(stage: Stage) -> int:
 
 
 def _is_due(stage: Stage) -> bool:
-    """Whether the time that the program has taken, and would take now, pays for a compile."""
     program = stage.program
     if loader.compiles < EAGER_COMPILES and program.has_inexact:
         return True
     coming = math.prod(stage.shape) * len(program.instructions) * STEP_SECONDS
-    started = loader.is_compiler_ready() or _unfused_seconds[None] + coming > START_SECONDS
-    return started and _unfused_seconds[program] + coming > COMPILE_SECONDS
+    return ledger.pays_for_compile(program, coming)
 
 
 @lru_cache(256)

@@ -3,7 +3,6 @@
 import ctypes
 import itertools
 import os
-import sys
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -74,6 +73,15 @@ def address_of_kernel(kernel: Kernel, compile: bool) -> int:
     return _find(kernel, kernel.program.cacheable, kernel.program.title, build if compile else None)
 
 
+def address_of_mask_loop(loop: str, itemsize: int, compile: bool) -> int:
+    def build(name: str) -> bytes:
+        from ndx.kernels.compiler import compile_mask_loop
+
+        return compile_mask_loop(loop, itemsize, name)
+
+    return _find(f"{loop} {itemsize}", True, loop, build if compile else None)
+
+
 @cache
 def driver() -> Driver:
     def build(name: str) -> bytes:
@@ -83,7 +91,3 @@ def driver() -> Driver:
 
     # Undeclared arguments cost half as much: each is a `byref`, bytes or None.
     return ctypes.CFUNCTYPE(ctypes.c_int)(_find("driver", True, "driver", build))
-
-
-def is_compiler_ready() -> bool:
-    return "ndx.kernels.compiler" in sys.modules

@@ -74,7 +74,7 @@ def along(frame: Any, arguments: Any, first: int, last: int) -> None:
 
 
 def across(frame: Any, arguments: Any, first: int, last: int) -> None:
-    """A result in each lane. A tile of columns is folded a few rows at a time, from top to bottom."""
+    """A result in each lane. A tile of columns is folded a few rows at a time, from the top."""
     step.enter(frame, arguments)
     run, kept, count, block, blocks = (
         frame[RUN],

@@ -1,6 +1,6 @@
 """Vector loads and stores, for each way that an operand can lie along the lanes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -36,6 +36,19 @@ class Window:
         low, high = (cast(bound, np.int32) for bound in self.clamped())
         lane = self.memory.numbers(np.dtype(np.int32), repeats)
         return (lane >= low) & (lane < high)
+
+    def either(self, full: Callable[[], list], some: Callable[[], list]) -> list[ir.Value]:
+        """The instructions that `full` gives if every lane is in the window, or else `some`."""
+        b, outcomes = self.memory.builder, []
+        with b.if_else(self.is_full.ir, likely=True) as branches:
+            for branch, emit in zip(branches, (full, some), strict=True):
+                with branch:
+                    outcomes.append((emit(), b.block))
+        merged = [b.phi(value.type) for value in outcomes[0][0]]
+        for values, block in outcomes:
+            for phi, value in zip(merged, values, strict=True):
+                phi.add_incoming(value, block)
+        return merged
 
     @contextmanager
     def each(self) -> Iterator[Value]:

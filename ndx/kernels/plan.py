@@ -61,7 +61,14 @@ class Loop:
         )
         return self.blocks * padded * 32 * len(self.stage.program.reductions)
 
+    @property
+    def first_ahead(self) -> int:
+        """Where in the frame the distances to prefetch at begin."""
+        return f.HEADER + 3 * len(self.kernel.access) + len(self.stage.scalars)
+
     def _ahead(self, lane_stride: int, row_stride: int) -> int:
+        if abs(lane_stride) > max(abs(row_stride), f.LINE_BYTES):
+            return row_stride * self.group * 2
         if abs(row_stride) * self.group > PREFETCH_BYTES:
             return row_stride * self.group
         return PREFETCH_BYTES if lane_stride > 0 else -PREFETCH_BYTES
@@ -74,7 +81,6 @@ class Loop:
         words[f.BLOCK], words[f.BLOCKS] = self.block, self.blocks
         words[f.TILE], words[f.GROUP] = self.tile, self.group
         words[f.PEEL] = (self.kernel.lanes - 1) * (self.lane.size >= WORTH_PEELING)
-        words[f.STREAM] = -1
         words += [operand.buffer for operand in stage.inputs + stage.outputs]
         words += [first_scalar + place for place in stage.scalars]
         words += self.lane.strides + self.row.strides

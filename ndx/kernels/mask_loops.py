@@ -1,0 +1,85 @@
+"""The `@njit` loops behind `x[mask]`, which branch once for 64 flags, not for each.
+
+A unit of work is a block of the mask. The arguments are the addresses of the mask, of where each
+block's chosen elements start, of the whole array and of the chosen elements, then the mask's size.
+"""
+
+from contextvars import ContextVar
+from typing import Any
+
+from llvmlite import ir
+
+from ndx.engine.emitter import INDEX
+from ndx.kernels.emitter import CPUEmitter
+from ndx.kernels.intrinsics import emitted, least, words_at
+from ndx.kernels.masks import BLOCK
+from ndx.kernels.memory import Memory, Window
+from ndx.ops.value import BOOL, Value, primitive
+
+ITEMSIZE: ContextVar[int] = ContextVar("the bytes in an element")
+FLAGS = 64  # that are counted at once
+
+
+def _bits(memory: Memory, mask: Value, size: Value) -> Value:
+    """A vector of flags as the bits of a word. Those from `size` on are not read."""
+    window = Window(memory, size.like(0), size)
+    step, b = size.like(1), memory.builder
+    (raw,) = window.either(
+        lambda: [memory.load(mask, step, 1, BOOL)],
+        lambda: [
+            b.select(
+                window.mask().ir,
+                memory.load_some(mask, step, 1, BOOL, window),
+                memory.raw_type(BOOL)(None),
+            )
+        ],
+    )
+    bits = b.bitcast(memory.decode(raw, BOOL).ir, ir.IntType(FLAGS))  # type: ignore[union-attr]
+    return Value(memory.emitter, INDEX, bits)
+
+
+@emitted
+def flags_at(emitter: CPUEmitter, mask: Value, size: Value) -> Value:
+    return _bits(Memory(emitter, FLAGS), mask, size)
+
+
+@emitted
+def ones_in(emitter: CPUEmitter, bits: Value) -> Value:
+    return primitive("ctpop", bits)
+
+
+@emitted
+def move(emitter: CPUEmitter, source: Value, i: Value, target: Value, k: Value) -> None:
+    memory, size = Memory(emitter, 0), ITEMSIZE.get()
+    memory.write(target + k * size, memory.read(source + i * size, ir.IntType(8 * size)))
+
+
+def count(frame: Any, arguments: Any, first: int, last: int) -> None:
+    mask, starts, size = arguments[0], words_at(arguments[1]), arguments[4]
+    while first < last:
+        i, stop, total = first * BLOCK, least((first + 1) * BLOCK, size), 0
+        while i < stop:
+            total += ones_in(flags_at(mask + i, stop - i))
+            i += FLAGS
+        first += 1
+        starts[first] = total
+
+
+def transfer(frame: Any, arguments: Any, first: int, last: int) -> None:
+    """Copy the chosen elements out of the whole array, or if the sixth argument says so, in."""
+    mask, starts, whole, chosen = arguments[0], words_at(arguments[1]), arguments[2], arguments[3]
+    i, stop = first * BLOCK, least(last * BLOCK, arguments[4])
+    k, end, inwards = starts[first], starts[last], arguments[5]
+    while i < stop:
+        bits = flags_at(mask + i, stop - i)
+        # Another thread may have changed the mask since it was counted.
+        done = least(k + ones_in(bits), end)
+        while k < done:
+            rest = bits & bits - 1
+            place = i + ones_in((bits ^ rest) - 1)
+            if inwards:
+                move(chosen, k, whole, place)
+            else:
+                move(whole, place, chosen, k)
+            bits, k = rest, k + 1
+        i += FLAGS
