@@ -29,7 +29,7 @@ def _is_composable(a: Any, dtype: Any, where: Any) -> bool:
     if not is_large(a) or not a.size or not a.ndim:
         return False
     plain = a.dtype != np.float16 and (
-        dtype is None or (np.dtype(dtype) == a.dtype and a.dtype.kind in "fc")
+        dtype is None or (np.dtype(dtype) == a.dtype and a.dtype.kind == "f")
     )
     return plain and (where is NO_VALUE or where is True or is_mask_for(a, where))
 
@@ -63,7 +63,7 @@ class _Sample:
         return pending("sum", terms, self.axes, keepdims, dtype)
 
     def mean(self, keepdims: Any) -> Any:
-        if self.whole:
+        if self.whole and self.dtype.kind != "c":  # a complex quotient spreads NaN to both parts
             return pending("mean", self.values, self.axes, keepdims)
         return _quotient(self.total(self.values, keepdims, self.dtype), self.count(keepdims))
 
@@ -104,7 +104,7 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
                 total = np.add.reduce(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
                 result = total / (data.size // total.size)
                 return untracked(result) if type(result) is ndarray else result
-        elif not skip_nan and where is NO_VALUE and is_large(a):
+        elif not skip_nan and where is NO_VALUE and is_large(a) and a.dtype.kind != "c":
             result = pending("mean", a, axis, keepdims, dtype)
         elif _is_composable(a, dtype, where):
             result = _Sample(a, axis, where, skip_nan).mean(keepdims)

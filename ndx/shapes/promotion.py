@@ -21,6 +21,8 @@ def loop_dtypes(
     casting: Any = "same_kind",
 ) -> tuple[np.dtype, ...]:
     """The dtypes that `ufunc` computes in: its inputs', then its outputs'."""
+    if casting == "equiv":  # NumPy crashes as it words its refusal of a weak scalar
+        operands = [np.dtype(each) for each in operands]
     dtypes = (*operands, *[None] * ufunc.nout)
     if dtype is None:
         return ufunc.resolve_dtypes(dtypes, casting=casting)
