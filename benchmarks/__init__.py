@@ -1,0 +1,1 @@
+"""The workloads, and the races that time them against other libraries."""
