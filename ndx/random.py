@@ -12,17 +12,13 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge
-from ndx.arrays.bridge import PLAIN
+from ndx.arrays.bridge import PLAIN, adopt_if_plain
 from ndx.arrays.devices import DEFAULT
-from ndx.arrays.ndarray import NDArray, new
+from ndx.arrays.ndarray import NDArray, untracked
 from ndx.kernels.device import CPU
 from ndx.routines.namespace import mirror
 from ndx.routines.objects import StandsForNumPys
-from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
-
-if TYPE_CHECKING:
-    from numpy.random import *  # noqa: F403
 
 # These draw from a generator that they were given as a seed, and pass the result to compiled code.
 NUMPY_LIBRARIES = frozenset({
@@ -32,9 +28,13 @@ NUMPY_LIBRARIES = frozenset({
 _STATE = frozenset({"seed", "get_state", "set_state"})  # what is about the state has no NDArrays
 
 
+def _caller_wants_numpy() -> bool:
+    return _is_numpy_library(_getframe(2).f_globals.get("__name__"))
+
+
 @cache
-def _wants_numpy(module: str) -> bool:
-    return module.partition(".")[0] in NUMPY_LIBRARIES
+def _is_numpy_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in NUMPY_LIBRARIES
 
 
 def _drawing(function: Any) -> Callable[..., Any]:
@@ -43,26 +43,19 @@ def _drawing(function: Any) -> Callable[..., Any]:
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (trace := active_trace.get()) and trace.claims_creation(name):
             return trace.call(name, args, kwargs)
+        plain = DEFAULT.get() == "cpu"
         for value in (*args, *kwargs.values()) if kwargs else args:
             if type(value) not in PLAIN and not _is_shape(value):
-                break
-        else:
-            if DEFAULT.get() == "cpu":
-                data = function(self._numpy, *args, **kwargs)
-                if type(data) is not np.ndarray or _wants_numpy(
-                    _getframe(1).f_globals.get("__name__", "")
-                ):
-                    return data
-                if data.size * COSTLIEST >= settings.small:
-                    return bridge.adopt_if_plain(data, CPU)
-                result = new(NDArray)
-                result._data = data
-                result._node = result._base = None
-                return result
-        if _wants_numpy(_getframe(1).f_globals.get("__name__", "")):
-            result = bridge.cross(function, (self._numpy, *args), kwargs, CPU)
-            return result.to_numpy() if type(result) is NDArray else result
-        return bridge.call_on_default_device(function, (self._numpy, *args), kwargs)
+                plain = False
+        if plain:
+            data = function(self._numpy, *args, **kwargs)
+            if type(data) is not np.ndarray or _caller_wants_numpy():
+                return data
+            return untracked(data) if data.size < settings.small else adopt_if_plain(data, CPU)
+        if not _caller_wants_numpy():
+            return bridge.call_on_default_device(function, (self._numpy, *args), kwargs)
+        result = bridge.call(function, (self._numpy, *args), kwargs)
+        return result.to_numpy() if type(result) is NDArray else result
 
     return update_wrapper(draw, function, ("__name__", "__qualname__", "__doc__"), ())
 
@@ -79,7 +72,7 @@ def _keeping_state(function: Any) -> Callable[..., Any]:
 
 
 # NumPy's methods call each other and need NumPy's arrays back, so they run on a plain twin.
-class Generator(np.random.Generator, metaclass=StandsForNumPys):  # type: ignore[no-redef]
+class Generator(np.random.Generator, metaclass=StandsForNumPys):
     __doc__, _numpys = np.random.Generator.__doc__, np.random.Generator
 
     def __init__(self, bit_generator: Any) -> None:
@@ -90,7 +83,7 @@ class Generator(np.random.Generator, metaclass=StandsForNumPys):  # type: ignore
         return type(self), (self.bit_generator,)
 
 
-class RandomState(np.random.RandomState, metaclass=StandsForNumPys):  # type: ignore[no-redef]
+class RandomState(np.random.RandomState, metaclass=StandsForNumPys):
     __doc__, _numpys = np.random.RandomState.__doc__, np.random.RandomState
 
     def __init__(self, seed: Any = None) -> None:
@@ -102,13 +95,13 @@ class RandomState(np.random.RandomState, metaclass=StandsForNumPys):  # type: ig
 
 
 for _class in Generator, RandomState:
-    for _name, _function in vars(_class._numpys).items():
+    for _name, _function in vars(_class.__base__).items():
         if callable(_function) and not _name.startswith("_") and _name != "spawn":
             setattr(_class, _name, (_keeping_state if _name in _STATE else _drawing)(_function))
 
 
 @bridge.implements(np.random.default_rng)
-def default_rng(seed: Any = None) -> Generator:  # type: ignore[no-redef]
+def default_rng(seed: Any = None) -> Generator:
     if issubclass(type(seed), Generator) and hasattr(seed, "_numpy"):
         return seed
     seed = seed.to_numpy() if type(seed) is NDArray else seed
@@ -132,3 +125,5 @@ for _name in np.random.__all__:
 ranf = sample = _global.random_sample
 
 mirror(__name__)
+if TYPE_CHECKING:
+    from numpy.random import *  # type: ignore[assignment]  # noqa: F403

@@ -6,6 +6,7 @@ arrays need no such care, and take a short way.
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -32,10 +33,10 @@ from ndx.arrays.ndarray import (
 )
 from ndx.arrays.readers import reading_arguments
 from ndx.engine.device import Buffer, Device
+from ndx.engine.graph import dense_layout
 from ndx.engine.profiling import FALLBACK, OPEN, note
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
-from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
@@ -48,7 +49,9 @@ PLAIN = frozenset(
     | {kind for scalar in np.sctypeDict.values() for kind in (scalar, type(np.dtype(scalar)))}
 )
 _AS_IT_IS = PLAIN | {ndarray}
-_Dispatcher = type(np.concatenate)  # a function that offers its calls to `__array_function__`
+_Dispatcher: Any = type(np.concatenate)  # a function that offers its calls to `__array_function__`
+_PRODUCTS = (np.matmul, np.dot, ndarray.dot)
+POOLED_PRODUCT = 1 << 17  # elements
 _SEQUENCES = (list, tuple, deque)
 _MAX_NESTING = 64  # NumPy's limit on axes; it also ends a list that holds itself
 
@@ -144,7 +147,7 @@ def _is_gapless(buffer: Buffer) -> bool:
 
 
 def adopt_if_plain(result: Buffer, device: Device) -> NDArray:
-    if device.is_host and result.size * COSTLIEST < settings.small:
+    if device.is_host and result.size < settings.small:
         return untracked(result)
     plain = result.dtype in KERNEL_DTYPES and _is_gapless(result)
     return adopt(result, device) if plain else borrow(result, device)
@@ -175,9 +178,20 @@ def _view_if_inside(array: NDArray, result: Buffer) -> NDArray | None:
     return view_of(array, view)
 
 
-def cross(
-    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: Device
-) -> Any:
+def _room_for_product(factors: list[Any]) -> NDArray | None:
+    """Memory from the pool for a large product of matrices: fresh pages can cost a third of it."""
+    if len(factors) != 2 or not all(type(each) is ndarray and each.ndim == 2 for each in factors):
+        return None
+    a, b = factors
+    shape = len(a), b.shape[1]
+    if a.dtype != b.dtype or a.dtype.char not in "fd" or a.shape[1] != len(b):
+        return None
+    if not a.dtype.isnative or math.prod(shape) < POOLED_PRODUCT:
+        return None
+    return adopt(CPU.allocate(dense_layout(shape, a.dtype, (0, 1), CPU))[0], CPU)
+
+
+def cross(function: Any, args: Sequence[Any], kwargs: dict[str, Any], device: Device) -> Any:
     """`call`, for any arguments."""
     if (trace := active_trace.get()) and trace.claims(*args, *kwargs.values()):
         return trace.call(function, args, kwargs)
@@ -194,6 +208,8 @@ def cross(
     for value in args:
         raw.append(value if type(value) in PLAIN else unwrap(value, len(raw) < reading))
     device = crossing.device
+    if function in _PRODUCTS and not kwargs and (room := _room_for_product(raw)) is not None:
+        kwargs = {"out": unwrap(room, True)}
     if device is CPU and type(function) is _Dispatcher and not crossing.overridden:
         # An NDArray in an object array, say, would be handed the call again and again.
         function, name = function.__wrapped__, function.__name__
@@ -213,7 +229,7 @@ def cross(
 
 
 def call(
-    function: Callable[..., Any],
+    function: Any,
     args: Sequence[Any],
     kwargs: dict[str, Any],
     device: Device = CPU,
@@ -249,20 +265,34 @@ def call(
     kind = type(result)
     if kind is ndarray:
         base = result.base
-        if base is None:
-            if getrefcount(result) == 2 and result.size * COSTLIEST < settings.small:
-                array = new(NDArray)
-                array._data = result
-                array._node = array._base = None
-                return array
-        elif raw and type(args[0]) is NDArray and (base is raw[0] or base is raw[0].base):
-            return args[0] if result is raw[0] else view_of(args[0], result)
+        if base is None and getrefcount(result) == 2 and result.size < settings.small:
+            array = new(NDArray)
+            array._data = result
+            array._node = array._base = None
+            return array
+        if raw and type(args[0]) is NDArray:
+            if result is raw[0]:
+                return args[0]
+            if base is not None and (base is raw[0] or base is raw[0].base):
+                return view_of(args[0], result)
         del base
     elif kind in PLAIN:
         return result
+    elif kind is tuple and getrefcount(result) == 2 and _are_new_and_small(result):
+        return tuple(map(untracked, result))
     box = [result]
     del result
     return _wrap_untracked(box, args, kwargs)
+
+
+def _are_new_and_small(results: tuple[Any, ...]) -> bool:
+    for result in results:
+        if type(result) is not ndarray or result.size >= settings.small or getrefcount(result) > 3:
+            return False
+        # One that views an argument would lose its `base`, but `nonzero`'s view a temporary.
+        if result.base is not None and getrefcount(result.base) > 1 + len(results):
+            return False
+    return True
 
 
 _OTHER = object()

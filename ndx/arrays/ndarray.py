@@ -46,6 +46,11 @@ class NDArray(Base, metaclass=ArrayType):
     _node: Any
     _base: NDArray | None  # the array whose memory this is a view of
 
+    if TYPE_CHECKING:
+
+        def to_numpy(self) -> np.ndarray: ...
+        def to_device(self, device: Any, /, *, stream: Any = None) -> NDArray: ...
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is not NDArray:
             return np.ndarray.__new__(cls, *args, **kwargs)

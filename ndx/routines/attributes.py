@@ -51,6 +51,7 @@ def _at_least(function: Any, rank: int) -> None:
 
 
 _POSITIONAL = {np.reshape: 2, np.ravel: 2, np.transpose: 2, np.swapaxes: 3, np.squeeze: 2}
+_function: Any
 for _function in np.shape, np.ndim, np.size, np.real, np.imag:
     _attribute(_function)
 for _function in np.result_type, np.can_cast, np.common_type, np.iscomplexobj, np.isrealobj:

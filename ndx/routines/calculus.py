@@ -12,6 +12,7 @@ from ndx.arrays.reductions import cumprod, cumsum, deliver, pending
 from ndx.numpy_internals import NO_VALUE
 from ndx.routines.composing import (
     ARRAYS,
+    Routine,
     allocate,
     along,
     composes,
@@ -26,6 +27,7 @@ from ndx.shapes import normalize_axes
 
 LATER, EARLIER = slice(1, None), slice(None, -1)
 _NUMBERS = int, float, np.float64
+_reduced: Routine = pending  # which gives no None for operands that fuse
 
 
 def _is_axis(axis: Any, a: Any) -> bool:
@@ -138,7 +140,7 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = NO_VALUE) -> 
     if not (fuses(a) and a.dtype != bool and out is None):
         return None
     a = unheld(a)
-    return deliver(pending("max", a, axis, keepdims) - pending("min", a, axis, keepdims))
+    return deliver(_reduced("max", a, axis, keepdims) - _reduced("min", a, axis, keepdims))
 
 
 def _running(function: Any, scan: Any) -> None:

@@ -21,6 +21,7 @@ from ndx.ops import KERNEL_DTYPES
 from ndx.shapes import axis_order
 
 Routine = Callable[..., Any]
+ROUTINES: dict[Any, Routine] = {}  # by NumPy's function, for docs/coverage.md
 ARRAYS = NDArray, np.ndarray
 
 
@@ -37,6 +38,7 @@ def composes(*functions: Any) -> Callable[[Routine], Routine]:
 
     def declare(routine: Routine) -> Routine:
         for function in functions:
+            ROUTINES[function] = routine
             bridge.implements(function)(bridge.bridged(function, _trying(routine)))
         return routine
 
@@ -48,6 +50,7 @@ def expands(*functions: Any) -> Callable[[Routine], Routine]:
 
     def declare(routine: Routine) -> Routine:
         for function in functions:
+            ROUTINES[function] = routine
             bridge.implements(function)(_asking_first(function, routine))
         return routine
 

@@ -17,7 +17,6 @@ from ndx.kernels.device import CPU
 from ndx.numpy_internals import NO_VALUE
 from ndx.ops import KERNEL_DTYPES
 from ndx.routines.composing import composes
-from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
@@ -45,7 +44,7 @@ def _converting(function: Any, copies: bool | None) -> Callable[..., Any]:
         if type(first) not in _SIMPLE or DEFAULT.get() != "cpu" or active_trace.get():
             return _convert(function, copies, object, dtype, args, options)
         data = function(object, dtype)
-        if data.size * COSTLIEST >= settings.small and data.base is None and getrefcount(data) == 2:
+        if data.size >= settings.small and data.base is None and getrefcount(data) == 2:
             return bridge.adopt_if_plain(data, CPU)
         result = new(NDArray)
         result._data = data
@@ -73,7 +72,8 @@ def _convert(
         del options["like"]
     if type(source) not in _NEVER_FOREIGN and is_on_a_gpu(source):
         source = share(source)
-    copy, order = options.get("copy", copies), options.get("order") or "K"
+    copy = options.get("copy", copies)
+    order: Any = options.get("order") or "K"
     if type(source) is NDArray and not args and options.keys() <= {"copy", "order"}:
         moved = source if device is None else _moved(source, device, copy)
         usual = (copy is None or copy is True) and order in ORDERS

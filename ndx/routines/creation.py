@@ -17,7 +17,6 @@ from ndx.engine.device import Device
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
 from ndx.routines.composing import allocate, fuses, order_of
-from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
 UNTOUCHED_BYTES = 256 << 20  # larger arrays come from the system, and cost nothing until used
@@ -71,15 +70,12 @@ def _create(
 
 def _is_small(shape: Any) -> bool:
     """A quick test, which is false of every unusual shape."""
-    if type(shape) is not int:
-        if type(shape) is not tuple:
+    elements = 1
+    for size in shape if type(shape) is tuple else (shape,):
+        if type(size) is not int:
             return False
-        sizes, shape = shape, 1
-        for size in sizes:
-            if type(size) is not int:
-                return False
-            shape *= size
-    return shape * COSTLIEST < settings.small and DEFAULT.get() == "cpu"
+        elements *= size
+    return elements < settings.small
 
 
 def _filling(function: Any, value: Any) -> Callable[..., Any]:
@@ -88,7 +84,8 @@ def _filling(function: Any, value: Any) -> Callable[..., Any]:
     ) -> Any:
         if (trace := active_trace.get()) and (trace.claims_creation() or trace.claims(shape)):
             return trace.call(function, (shape, dtype), {})
-        if device is not None or like is not None or not _is_small(shape):
+        small = shape < settings.small if type(shape) is int else _is_small(shape)
+        if not small or device is not None or like is not None or DEFAULT.get() != "cpu":
             return _create(function, (shape, dtype), value, order, device, like)
         result = new(NDArray)
         result._data = function(shape, dtype, order)
@@ -114,7 +111,7 @@ def full(
     args = shape, fill_value, dtype
     if (trace := active_trace.get()) and (trace.claims_creation() or trace.claims(*args)):
         return trace.call(np.full, args, {})
-    if device is like is None and _is_small(shape):
+    if device is like is None and _is_small(shape) and DEFAULT.get() == "cpu":
         return bridge.call(np.full, (*args, order), {})
     return _create(np.full, args, fill_value, order, device, like)
 

@@ -11,7 +11,7 @@ from ndx.arrays.indexing import gather
 from ndx.arrays.ndarray import NDArray, untracked
 from ndx.arrays.ufuncs import where
 from ndx.arrays.writes import assign, assign_where
-from ndx.routines.composing import ARRAYS, composes, fuses, in_c_order, is_numeric, unheld
+from ndx.routines.composing import ARRAYS, ROUTINES, composes, fuses, in_c_order, is_numeric, unheld
 
 EXACT_POWERS_OF_TEN = 22
 _REAL = int, float, np.float64
@@ -68,7 +68,7 @@ def nan_to_num(
     return where(x != x, nan, where(x == np.inf, posinf, where(x == -np.inf, neginf, x)))
 
 
-@composes(np.round, np.around, np.ndarray.round)
+@composes(np.round, np.around)
 def round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     if not (_is_float(a) and type(decimals) is int and out is None):
         return None
@@ -155,7 +155,7 @@ _triangle(np.tril, np.less_equal)
 _triangle(np.triu, np.greater_equal)
 
 
-@composes(np.take, np.ndarray.take)
+@composes(np.take)
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     if not (type(a) in ARRAYS and fuses(indices) and is_numeric(a) and a.size):
         return None
@@ -164,7 +164,8 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
         return None
     if indices.dtype.kind not in "iu" or indices.dtype == np.uint64 or not in_c_order(indices):
         return None
-    return gather((a if type(a) is NDArray else untracked(a)).ravel(), indices)
+    table: Any = a if type(a) is NDArray else untracked(a)
+    return gather(table.ravel(), indices)
 
 
 def _copied(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> bool:
@@ -196,6 +197,7 @@ def _writing(function: Any, written: Any) -> None:
     def long_way(function: Any, args: Any, kwargs: dict[str, Any], device: Any) -> Any:
         return None if written(*args, **kwargs) else bridge.offer(function, args, kwargs, device)
 
+    ROUTINES[function] = written
     bridge.implements(function)(bridge.bridged(function, long_way))
 
 

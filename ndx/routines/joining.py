@@ -180,7 +180,7 @@ def tile(A: Any, reps: Any) -> Any:
     return spread(source, sum(pairs, ())).reshape(tuple(map(math.prod, pairs)))
 
 
-@expands(np.repeat, np.ndarray.repeat)
+@expands(np.repeat)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     if (
         type(a) is not NDArray

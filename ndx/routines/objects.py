@@ -43,14 +43,14 @@ r_, c_, mgrid, ogrid = map(Indexed, ("r_", "c_", "mgrid", "ogrid"))
 
 
 class vectorize(np.vectorize, metaclass=StandsForNumPys):
-    __doc__, __module__, _numpys = np.vectorize.__doc__, "ndx", np.vectorize
+    __doc__, _numpys = np.vectorize.__doc__, np.vectorize
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return bridge.call(np.vectorize.__call__, (self, *args), kwargs)
 
 
 class nditer(metaclass=StandsForNumPys):
-    __doc__, __module__, _numpys = np.nditer.__doc__, "ndx", np.nditer
+    __doc__, _numpys = np.nditer.__doc__, np.nditer
     __wrapped__ = np.nditer
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
