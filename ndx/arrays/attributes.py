@@ -43,7 +43,9 @@ class Flags:
 
     def _numpys(self) -> Any:
         array = self._array
-        return (_never_read(node_of(array).layout) if array._data is None else array._data).flags
+        return (
+            _never_read(node_of(array).layout) if array._buffer is None else array._buffer
+        ).flags
 
     @property
     def owndata(self) -> bool:
@@ -91,7 +93,7 @@ def setflags(self: NDArray, write: Any = None, align: Any = None, uic: Any = Non
 @like_numpys
 def resize(self: NDArray, *shape: Any, refcheck: bool = True) -> None:
     if self._node is None:
-        return self._data.resize(*shape, refcheck=refcheck)
+        return self._buffer.resize(*shape, refcheck=refcheck)
     if not self.flags.forc:
         raise ValueError("resize only works on single-segment arrays")
     resized = host_values(self).copy("A")
@@ -165,11 +167,11 @@ def _set_flat(self: NDArray, value: Any) -> None:
 
 
 def _flags(self: NDArray) -> Any:
-    return self._data.flags if self._node is None else Flags(self)
+    return self._buffer.flags if self._node is None else Flags(self)
 
 
 def _base(self: NDArray) -> Any:
-    return self._data.base if self._base is self._node is None else self._base
+    return self._buffer.base if self._base is self._node is None else self._base
 
 
 @method

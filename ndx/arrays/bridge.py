@@ -70,10 +70,10 @@ class Crossing:
     def unwrap(self, value: Any, reading: bool, depth: int = 0) -> Any:
         kind = type(value)
         if kind is NDArray:
-            buffer = value._data
+            buffer = value._buffer
             if value._node is not None:
                 buffer = buffer_of(value) if reading else lend(value)
-                if value._data is None:
+                if value._buffer is None:
                     self.device = value.device
             self.given.append((value, buffer))
             return buffer
@@ -247,7 +247,7 @@ def call(
         if kind is NDArray:
             if value._node is not None:
                 return long_way(function, args, kwargs, device)
-            value = value._data
+            value = value._buffer
         elif kind not in _AS_IT_IS and (value := _untracked(value)) is _OTHER:
             return long_way(function, args, kwargs, device)
         raw.append(value)
@@ -267,7 +267,7 @@ def call(
         base = result.base
         if base is None and getrefcount(result) == 2 and result.size < settings.small:
             array = new(NDArray)
-            array._data = result
+            array._buffer = result
             array._node = array._base = None
             return array
         if raw and type(args[0]) is NDArray:
@@ -309,7 +309,7 @@ def _untracked(value: Any, depth: int = 0) -> Any:
         items, changed = [], False
         for item in value:
             if type(item) is NDArray and item._node is None:
-                item, changed = item._data, True
+                item, changed = item._buffer, True
             elif type(item) not in _AS_IT_IS:
                 given, item = item, _untracked(item, depth + 1)
                 if item is _OTHER:
@@ -318,7 +318,7 @@ def _untracked(value: Any, depth: int = 0) -> Any:
             items.append(item)
         return (items if kind is list else tuple(items)) if changed else value
     if kind is NDArray:
-        return value._data if value._node is None else _OTHER
+        return value._buffer if value._node is None else _OTHER
     return value if kind in _AS_IT_IS else _OTHER
 
 
@@ -327,7 +327,7 @@ def _wrap_untracked(box: list[Any], args: Sequence[Any], kwargs: dict[str, Any])
     crossing = Crossing(CPU)
     for value in (*args, *kwargs.values()) if kwargs else args:
         if type(value) is NDArray:
-            crossing.given.append((value, value._data))
+            crossing.given.append((value, value._buffer))
         elif type(value) not in _AS_IT_IS:
             crossing.unwrap(value, True)
     return crossing.wrap(box, 0)

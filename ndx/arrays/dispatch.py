@@ -154,7 +154,7 @@ def prepare(
     for operand in operands:
         kind = type(operand)
         if kind is NDArray:
-            node, data = operand._node, operand._data
+            node, data = operand._node, operand._buffer
             if node is not None and (data is None or (node.buffer is data and data.ndim)):
                 kinds.append(node.layout)
                 args.append(node)
@@ -229,14 +229,14 @@ def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
     elif (node := x._node) is None:
         return None
     else:
-        x = node if x._data is None or x._data is node.buffer else node_of(x)
+        x = node if x._buffer is None or x._buffer is node.buffer else node_of(x)
         first = x.layout
     if type(y) is not NDArray:
         second = type(y)
     elif (node := y._node) is None:
         return None
     else:
-        y = node if y._data is None or y._data is node.buffer else node_of(y)
+        y = node if y._buffer is None or y._buffer is node.buffer else node_of(y)
         second = y.layout
     step, work, convert_x, convert_y = _plan_of_pair(function, first, second)
     if work < settings.small or errstate_token(None) is not _errstate[0] or _errstate[1]:
@@ -246,7 +246,7 @@ def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
     except OverflowError:
         return None
     result = new(NDArray)
-    result._data = result._base = None
+    result._buffer = result._base = None
     result._node = node = record(step, (x,) if y is None else (x, y))
     node.storage.owner = ref(result)
     return result

@@ -49,7 +49,7 @@ def __array__(self: NDArray, dtype: Any = None, copy: bool | None = None) -> np.
 
 def _check_interface(self: NDArray) -> None:
     """NumPy's two interfaces lose a datetime's unit and more: other dtypes take `__array__`."""
-    data = self._data
+    data = self._buffer
     dtype = self._node.layout.dtype if data is None else data.dtype
     if data is None and not self._node.layout.device.is_host:
         raise AttributeError("an array on a GPU has no interface for the host")
@@ -134,7 +134,7 @@ def _of_host_values(name: str) -> Callable[..., Any]:
     function = getattr(np.ndarray, name)
 
     def read(self: NDArray, *args: Any, **kwargs: Any) -> Any:
-        data = self._data
+        data = self._buffer
         return function(host_values(self) if data is None else data, *args, **kwargs)
 
     read.__name__, read.__qualname__, read.__doc__ = name, f"NDArray.{name}", function.__doc__

@@ -54,11 +54,11 @@ def _beside(array: NDArray, index: Any) -> Any:
 
 @method
 def __getitem__(self: NDArray, index: Any) -> Any:
-    data = self._data
+    data = self._buffer
     if type(index) is NDArray:
-        if data is None or index._data is None or index._data.size >= settings.small:
+        if data is None or index._buffer is None or index._buffer.size >= settings.small:
             return _select(self, index)
-        index = index._data
+        index = index._buffer
     elif data is None or (type(index) is ndarray and index.size >= settings.small):
         return _select(self, index)
     try:
@@ -75,7 +75,7 @@ def __getitem__(self: NDArray, index: Any) -> Any:
             return untracked(found)
         return bridge.adopt_if_plain(found, self.device)
     view = new(NDArray)
-    view._data, view._node, base = found, self._node, self._base
+    view._buffer, view._node, base = found, self._node, self._base
     view._base = self if base is None else base
     return view
 
@@ -117,18 +117,18 @@ def _gathering(dtype: np.dtype, index: Layout) -> Step:
 
 @method
 def __setitem__(self: NDArray, index: Any, value: Any) -> None:
-    data, node = self._data, self._node
+    data, node = self._buffer, self._node
     if data is not None and (node is None or not node.storage.readers):
         if type(index) is NDArray:
-            if index._data is None or index._data.size >= settings.small:
+            if index._buffer is None or index._buffer.size >= settings.small:
                 return _assign(self, index, value)
-            index = index._data
+            index = index._buffer
         if type(value) is not NDArray:
             data[index] = value
             return None
-        if value._data is not None and value._data.size < settings.small:
+        if value._buffer is not None and value._buffer.size < settings.small:
             # An array of objects would keep the buffer, and writes to it would go unseen.
-            data[index] = value if data.dtype is OBJECT and value._data.ndim else value._data
+            data[index] = value if data.dtype is OBJECT and value._buffer.ndim else value._buffer
             return None
     return _assign(self, index, value)
 

@@ -21,7 +21,7 @@ _NUMBERS = frozenset({int, float, type(None)})
 
 
 def _is_small(array: NDArray) -> bool:
-    return array._data is not None and array._data.size * settings.COSTLIEST < settings.small
+    return array._buffer is not None and array._buffer.size * settings.COSTLIEST < settings.small
 
 
 @like_numpys
@@ -34,8 +34,8 @@ def astype(
     copy: Any = True,
 ) -> Any:
     if _is_small(self):
-        data = self._data.astype(dtype, order, casting, subok, copy)
-        return self if data is self._data else untracked(data)
+        data = self._buffer.astype(dtype, order, casting, subok, copy)
+        return self if data is self._buffer else untracked(data)
     to = None if is_dtype_class(dtype) else np.dtype(dtype)
     if to in KERNEL_DTYPES and order in ORDERS and casting != "same_value" and type(copy) is bool:
         drops_part = self.dtype.kind == "c" != to.kind  # of which NumPy warns
@@ -50,7 +50,7 @@ def astype(
 @like_numpys
 def copy(self: NDArray, order: Any = "C") -> Any:
     if _is_small(self):
-        return untracked(self._data.copy(order))
+        return untracked(self._buffer.copy(order))
     result = apply(CAST, (self,), self.dtype, "no", order) if order in ORDERS else None
     return bridge.call(ndarray.copy, (self, order), {}) if result is None else result
 
@@ -62,7 +62,7 @@ def __copy__(self: NDArray) -> Any:
 
 @method
 def __deepcopy__(self: NDArray, memo: dict[int, Any]) -> Any:
-    return untracked(deepcopy(self._data, memo)) if self.dtype.hasobject else copy(self, "K")
+    return untracked(deepcopy(self._buffer, memo)) if self.dtype.hasobject else copy(self, "K")
 
 
 @like_numpys
@@ -81,7 +81,7 @@ def conjugate(self: NDArray, *out: Any) -> Any:
 @like_numpys
 def clip(self: NDArray, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
     if _is_small(self) and self.ndim and out is None and _NUMBERS.issuperset(map(type, (min, max))):
-        return untracked(self._data.clip(min, max, **options))
+        return untracked(self._buffer.clip(min, max, **options))
     if self.dtype.kind in "iu":  # a Python integer beyond the dtype's range is no bound
         limits = np.iinfo(self.dtype)
         min = None if type(min) is int and min <= limits.min else min
@@ -97,7 +97,7 @@ def _rearranging(name: str) -> Callable[..., Any]:
     function = getattr(ndarray, name)
 
     def rearrange(self: NDArray, *args: Any, **kwargs: Any) -> Any:
-        data = self._data
+        data = self._buffer
         if data is not None:
             result = function(data, *args, **kwargs)
             base = result.base

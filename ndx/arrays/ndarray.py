@@ -1,6 +1,6 @@
 """The array class, and the three states that an array can be in.
 
-    state      `_data`                  `_node`
+    state      `_buffer`                `_node`
     untracked  a NumPy array            None: it is small, or others may write to it
     stored     its buffer, on the CPU   a node of the same storage
     pending    None                     the node that will hold it
@@ -38,11 +38,11 @@ class NDArray(Base, metaclass=ArrayType):
     Operations on a large one are recorded, and run fused into kernels when a value is needed.
     """
 
-    __slots__ = ("__weakref__", "_base", "_data", "_node")
+    __slots__ = ("__weakref__", "_base", "_buffer", "_node")
     __module__ = "ndx"
     __hash__ = None  # type: ignore[assignment]
 
-    _data: Any
+    _buffer: Any  # not `_data`, which `numpy.ma` would take for a masked array's values
     _node: Any
     _base: NDArray | None  # the array whose memory this is a view of
 
@@ -65,7 +65,7 @@ class NDArray(Base, metaclass=ArrayType):
     @property
     def shape(self) -> Any:
         """The size of each axis."""
-        data = self._data
+        data = self._buffer
         return self._node.layout.shape if data is None else data.shape
 
     @shape.setter
@@ -75,7 +75,7 @@ class NDArray(Base, metaclass=ArrayType):
     @property
     def dtype(self) -> Any:
         """The type of the elements."""
-        data = self._data
+        data = self._buffer
         return self._node.layout.dtype if data is None else data.dtype
 
     @dtype.setter
@@ -85,7 +85,7 @@ class NDArray(Base, metaclass=ArrayType):
     @property
     def strides(self) -> Any:
         """The bytes from one element to the next, along each axis."""
-        data = self._data
+        data = self._buffer
         return self._node.layout.strides if data is None else data.strides
 
     @strides.setter
@@ -95,13 +95,13 @@ class NDArray(Base, metaclass=ArrayType):
     @property
     def size(self) -> int:
         """The number of elements."""
-        data = self._data
+        data = self._buffer
         return self._node.layout.size if data is None else data.size
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        data = self._data
+        data = self._buffer
         return len(self._node.layout.shape) if data is None else data.ndim
 
     @property
@@ -117,10 +117,10 @@ class NDArray(Base, metaclass=ArrayType):
     @property
     def device(self) -> Any:
         """Where the elements are: "cpu", or "cuda:0" and so on."""
-        return self._node.layout.device if self._data is None else CPU
+        return self._node.layout.device if self._buffer is None else CPU
 
     def __len__(self) -> int:
-        data = self._data
+        data = self._buffer
         if data is not None:
             return len(data)
         if shape := self._node.layout.shape:
@@ -146,7 +146,7 @@ def like_numpys(function: F) -> F:
 
 def untracked(data: np.ndarray) -> NDArray:
     array = new(NDArray)
-    array._data = data
+    array._buffer = data
     array._node = array._base = None
     return array
 
@@ -154,7 +154,7 @@ def untracked(data: np.ndarray) -> NDArray:
 def owner_of(node: Node) -> NDArray:
     """The user's array for a node with a storage of its own."""
     array = new(NDArray)
-    array._data = array._base = None
+    array._buffer = array._base = None
     array._node = node
     node.storage.owner = ref(array)
     return array
@@ -167,7 +167,7 @@ def adopt(buffer: Buffer, device: Device) -> NDArray:
     if buffer.size * settings.COSTLIEST < settings.small:
         return untracked(buffer)
     array = owner_of(stored(buffer, device))
-    array._data = buffer
+    array._buffer = buffer
     return array
 
 
@@ -186,28 +186,28 @@ def view_of(source: NDArray, buffer: Buffer) -> NDArray:
     base, node = source._base, source._node
     array._base = source if base is None else base
     if type(buffer) is np.ndarray:
-        array._data, array._node = buffer, node
+        array._buffer, array._node = buffer, node
     else:
-        array._data, array._node = None, stored(buffer, node.layout.device, node.storage)
+        array._buffer, array._node = None, stored(buffer, node.layout.device, node.storage)
     return array
 
 
 def buffer_of(array: NDArray) -> Buffer:
     """The array's values, computed now if need be. Only read them, and do not keep them."""
-    data = array._data
+    data = array._buffer
     if data is not None:
         return data
     node = array._node
     if node.args is not None:
         evaluate(node)
     if node.layout.device.is_host:
-        array._data = node.buffer
+        array._buffer = node.buffer
     return node.buffer
 
 
 def host_values(array: NDArray) -> np.ndarray:
     """`buffer_of`, or a copy of it if it is on a GPU."""
-    data = array._data
+    data = array._buffer
     return array._node.layout.device.to_host(buffer_of(array)) if data is None else data
 
 
@@ -239,7 +239,7 @@ def expose(array: NDArray) -> Buffer:
 
 def node_of(array: NDArray) -> Node:
     """The node that an operation records as its operand."""
-    node, data = array._node, array._data
+    node, data = array._node, array._buffer
     if node is None:
         return snapshot(data)
     if data is not None and node.buffer is not data:
@@ -263,16 +263,16 @@ def become(array: NDArray, other: NDArray) -> None:
         array._base = None
         if node is not None:
             node.storage.owner = ref(array)
-    array._data, array._node = other._data, node
+    array._buffer, array._node = other._buffer, node
 
 
 def reinterpret(array: NDArray, attribute: str, value: Any) -> None:
     """Set an attribute that changes how the same memory is read."""
     if array._node is None:
-        setattr(array._data, attribute, value)
+        setattr(array._buffer, attribute, value)
         return
     buffer = (buffer_of(array) if attribute == "shape" else expose(array)).view()
     setattr(buffer, attribute, value)
     become(array, view_of(array, buffer))
-    if attribute != "shape" and array._data is not None:
+    if attribute != "shape" and array._buffer is not None:
         array._node = None  # its new dtype may have no kernels, and its new strides gaps

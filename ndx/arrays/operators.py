@@ -69,11 +69,11 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
     compares, raises = function in (np.equal, np.not_equal), name == "__pow__"
 
     def operator(self: NDArray, other: Any) -> Any:
-        a = self._data
+        a = self._buffer
         if a is not None and (size := a.size) * weight < settings.small:
             b = other
             if type(other) is NDArray:
-                b = other._data
+                b = other._buffer
                 fits = b is not None and (size * b.size < settings.small or a.shape == b.shape)
             else:
                 fits = type(other) in SCALARS or (
@@ -89,7 +89,7 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
                     if type(data) is not ndarray:
                         return zero_d(data)
                     result = new(NDArray)
-                    result._data = data
+                    result._buffer = data
                     result._node = result._base = None
                     return result
         if reflected:
@@ -114,9 +114,9 @@ def _in_place(name: str, function: np.ufunc) -> Operator:
     on_buffers, weight = getattr(ndarray, name), weight_of(function)
 
     def operator(self: NDArray, other: Any) -> Any:
-        a, kind = self._data, type(other)
+        a, kind = self._buffer, type(other)
         if a is not None and a.size * weight < settings.small:
-            b = other._data if kind is NDArray else other
+            b = other._buffer if kind is NDArray else other
             if (type(b) is ndarray or kind in SCALARS) and (
                 self._node is None or not self._node.storage.readers
             ):
@@ -139,11 +139,11 @@ def _unary(function: np.ufunc) -> Operator:
     weight = weight_of(function)
 
     def operator(self: NDArray) -> Any:
-        data = self._data
+        data = self._buffer
         if data is None or data.size * weight >= settings.small or not data.ndim:
             return elementwise(function, (self,))
         result = new(NDArray)
-        result._data = function(data)
+        result._buffer = function(data)
         result._node = result._base = None
         return result
 

@@ -96,7 +96,7 @@ def deliver(result: NDArray, out: Any = None) -> Any:
         return out
     node: Node = result._node
     if node is None:
-        return result if result._data.ndim else result._data[()]
+        return result if result._buffer.ndim else result._buffer[()]
     if node.layout.shape or not node.layout.device.is_host:
         return result
     evaluate_sparing(node)
@@ -158,7 +158,7 @@ def _folding(name: str) -> Callable[..., Any]:
         initial: Any = NO_VALUE,
         where: Any = NO_VALUE,
     ) -> Any:
-        data = a._data if type(a) is NDArray else None
+        data = a._buffer if type(a) is NDArray else None
         plain = out is None and initial is where is NO_VALUE
         # NumPy's search of stored bools stops at the first that decides it.
         if (
@@ -205,7 +205,7 @@ def _positioning(name: str) -> Callable[..., Any]:
     function, on_buffer = getattr(np, name), getattr(ndarray, name)
 
     def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = NO_VALUE) -> Any:
-        data = a._data if type(a) is NDArray else None
+        data = a._buffer if type(a) is NDArray else None
         if data is not None and data.size < settings.small and out is None and keepdims is NO_VALUE:
             result = on_buffer(data, axis)
             return untracked(result) if type(result) is ndarray else result
@@ -231,7 +231,7 @@ def _scanning(name: str) -> Callable[..., Any]:
     function, on_buffer = getattr(np, name), getattr(ndarray, name)
 
     def scan(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-        data = a._data if type(a) is NDArray else None
+        data = a._buffer if type(a) is NDArray else None
         if data is not None and data.size < settings.small and out is None:
             return untracked(on_buffer(data, axis, dtype))
         if is_large(a) and type(axis) is not tuple and a.ndim and _has_scan_kernel(a, axis):
@@ -280,8 +280,8 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
 
 def extremes(a: NDArray) -> list[int]:
     """The least and the greatest of a large array of integers, from one pass."""
-    if a._data is not None and a.size < 8 * settings.small:  # sooner than a launch
-        return [int(np.minimum.reduce(a._data, None)), int(np.maximum.reduce(a._data, None))]
+    if a._buffer is not None and a.size < 8 * settings.small:  # sooner than a launch
+        return [int(np.minimum.reduce(a._buffer, None)), int(np.maximum.reduce(a._buffer, None))]
     found: list[Any] = [pending(name, a, None) for name in ("min", "max")]
     evaluate_all([each._node for each in found])
     return [int(each) for each in found]

@@ -98,7 +98,7 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
         *,
         where: Any = NO_VALUE,
     ) -> Any:
-        data, result = a._data if type(a) is NDArray else None, None
+        data, result = a._buffer if type(a) is NDArray else None, None
         if data is not None and 0 < data.size < settings.small and data.dtype is FLOAT64:
             if not skip_nan and dtype is out is None and where is NO_VALUE:
                 total = np.add.reduce(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
@@ -216,8 +216,8 @@ nanargmin = _position_skipping_nan(np.nanargmin, reductions.argmin, np.inf)
 
 @bridge.implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    if type(a) is NDArray and a._data is not None and axis is None and not keepdims:
-        if a._data.size < settings.small or a._data.dtype == bool:  # NumPy counts by the word
+    if type(a) is NDArray and a._buffer is not None and axis is None and not keepdims:
+        if a._buffer.size < settings.small or a._buffer.dtype == bool:  # NumPy counts by the word
             return np.count_nonzero(buffer_of(a))
     if not (is_large(a) and a.size and a.ndim):
         return _in_numpy(np.count_nonzero, a, axis=axis, keepdims=keepdims)

@@ -62,10 +62,10 @@ class Ufunc:
         if len(args) == 1:
             x = args[0]
             if type(x) is NDArray:
-                data = x._data
+                data = x._buffer
                 if data is not None and data.size * self._weight < settings.small and data.ndim:
                     result = new(NDArray)
-                    result._data = function(data)
+                    result._buffer = function(data)
                     result._node = result._base = None
                     return result
             elif type(x) in SCALARS:
@@ -102,8 +102,8 @@ def ufunc_for(function: np.ufunc) -> Ufunc:
 
 def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
     """`function(x, y)`, with a short way for small arrays and scalars."""
-    a = x._data if type(x) is NDArray else x
-    b = y._data if type(y) is NDArray else y
+    a = x._buffer if type(x) is NDArray else x
+    b = y._buffer if type(y) is NDArray else y
     if type(a) is ndarray:
         if type(b) is ndarray:
             size = a.size if a.shape == b.shape else a.size * b.size
@@ -137,7 +137,7 @@ def elementwise(function: np.ufunc, operands: Sequence[Any]) -> Any:
 
 def matmul(x: Any, y: Any) -> Any:
     if type(x) is type(y) is NDArray and x._node is y._node is None:
-        data = x._data @ y._data
+        data = x._buffer @ y._buffer
         return bridge.adopt_if_plain(data, CPU) if type(data) is ndarray else data
     return in_numpy(np.matmul, "__call__", (x, y), {})
 
@@ -185,7 +185,7 @@ def are_small(operands: Sequence[Any]) -> bool:
     shape, size = None, 1
     for operand in operands:
         if type(operand) is NDArray:
-            data = operand._data
+            data = operand._buffer
             if data is None:
                 return False
             if data.shape != shape:
@@ -214,16 +214,16 @@ def call(function: np.ufunc, args: Sequence[Any], options: dict[str, Any]) -> An
 
 def _wrote_small(function: np.ufunc, operands: Sequence[Any], out: NDArray) -> bool:
     """The short way for `out=`, if it is small and untracked."""
-    if out._node is not None or out._data.size * settings.COSTLIEST >= settings.small:
+    if out._node is not None or out._buffer.size * settings.COSTLIEST >= settings.small:
         return False
     values = []
     for operand in operands:
-        value = operand._data if type(operand) is NDArray else operand
+        value = operand._buffer if type(operand) is NDArray else operand
         if type(value) is not ndarray and type(value) not in SCALARS:
             return False
         values.append(value)
     try:
-        function(*values, out=out._data)
+        function(*values, out=out._buffer)
     except ValueError:
         return False  # the long way explains it
     return True
@@ -323,7 +323,7 @@ def _as_returned(result: Any, given: Sequence[Any], elementwise: bool) -> Any:
     if type(result) is not NDArray:
         return zero_d(result) if elementwise and NDArray in map(type, given) else result
     for value in given:
-        if value is result._data is not None:
+        if value is result._buffer is not None:
             return value  # a NumPy array that was given as `out`
     return result
 

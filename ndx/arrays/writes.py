@@ -69,7 +69,7 @@ def _apart_from(target: Node, arg: Any) -> Any:
 
 def store(target: NDArray, step: Step, args: tuple[Any, ...], casting: str) -> bool:
     """Write a step's result to `target`. False if that is left to NumPy, with nothing written."""
-    node = stored(target._data, CPU) if target._node is None else node_of(target)
+    node = stored(target._buffer, CPU) if target._node is None else node_of(target)
     into = _into(step, node.layout, casting)
     if into is None or not node.layout.size:
         return False
@@ -85,7 +85,7 @@ def store(target: NDArray, step: Step, args: tuple[Any, ...], casting: str) -> b
 def _rebind(target: NDArray, old: Node, new: Node) -> bool:
     """A pending array has no memory and no views yet, so writing to it can wait too."""
     with LOCK:
-        if target._data is not None or (old.args is None and not old.layout.device.is_host):
+        if target._buffer is not None or (old.args is None and not old.layout.device.is_host):
             return False
         old.storage.owner, new.storage.owner = nobody, ref(target)
         target._node = new

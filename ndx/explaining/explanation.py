@@ -62,7 +62,7 @@ def explain(*arrays: Any, source: bool = False) -> Explanation:
             raise TypeError(f"explain takes arrays, as in explain(x, y), not {type(each).__name__}")
     kernels: list[Kernel] = []
     with LOCK:
-        nodes = [each._node for each in arrays if type(each) is NDArray and each._data is None]
+        nodes = [each._node for each in arrays if type(each) is NDArray and each._buffer is None]
         for wishes in batches(nodes):
             trace = Trace(wishes)
             for node in wishes:

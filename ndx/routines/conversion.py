@@ -34,8 +34,8 @@ def _converting(function: Any, copies: bool | None) -> Callable[..., Any]:
                 return object
             if object._node is not None:
                 return _convert(function, copies, object, dtype, args, options)
-            data = function(object._data, dtype)
-            return object if data is object._data else bridge.adopt_if_plain(data, CPU)
+            data = function(object._buffer, dtype)
+            return object if data is object._buffer else bridge.adopt_if_plain(data, CPU)
         # A list that starts with a number seldom holds arrays, and NumPy can take those too.
         if (type(first) is list or type(first) is tuple) and first:
             first = first[0]
@@ -47,7 +47,7 @@ def _converting(function: Any, copies: bool | None) -> Callable[..., Any]:
         if data.size >= settings.small and data.base is None and getrefcount(data) == 2:
             return bridge.adopt_if_plain(data, CPU)
         result = new(NDArray)
-        result._data = data
+        result._buffer = data
         result._node = result._base = None
         return result
 

@@ -88,7 +88,7 @@ def _filling(function: Any, value: Any) -> Callable[..., Any]:
         if not small or device is not None or like is not None or DEFAULT.get() != "cpu":
             return _create(function, (shape, dtype), value, order, device, like)
         result = new(NDArray)
-        result._data = function(shape, dtype, order)
+        result._buffer = function(shape, dtype, order)
         result._node = result._base = None
         return result
 
