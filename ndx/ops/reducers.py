@@ -187,8 +187,9 @@ def summation(name: str, dtype: np.dtype, pairwise: bool) -> Sum:
     return compensated if part_dtype(dtype) == np.float64 else wide
 
 
-def _nan(dtype: np.dtype) -> Any:
-    return complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
+def _nan_or(otherwise: Callable[[np.dtype], Any]) -> Callable[[np.dtype], Any]:
+    nans = {"f": np.nan, "c": complex(np.nan, np.nan)}
+    return lambda dtype: nans[dtype.kind] if dtype.kind in nans else otherwise(dtype)
 
 
 _lowest, _highest = _extreme(-1), _extreme(1)
@@ -200,8 +201,8 @@ REDUCERS = {
         Reducer("prod", arithmetic.multiply, lambda _: 1, np.multiply.reduce, "fc", "fc"),
         Reducer("max", comparison.maximum, _lowest, np.maximum.reduce, "fc"),
         Reducer("min", comparison.minimum, _highest, np.minimum.reduce, "fc"),
-        Reducer("nanmax", comparison.fmax, _nan, np.fmax.reduce, "fc"),
-        Reducer("nanmin", comparison.fmin, _nan, np.fmin.reduce, "fc"),
+        Reducer("nanmax", comparison.fmax, _nan_or(_lowest), np.fmax.reduce, "fc"),
+        Reducer("nanmin", comparison.fmin, _nan_or(_highest), np.fmin.reduce, "fc"),
         Reducer("any", Value.__or__, lambda _: False, np.logical_or.reduce),
         Reducer("all", Value.__and__, lambda _: True, np.logical_and.reduce),
         Position("argmax", comparison.greater, _lowest, np.argmax),
