@@ -5,6 +5,7 @@ from ndx.arrays.control import evaluate
 from ndx.arrays.devices import default_device, devices, release_memory, synchronize
 from ndx.engine.cache import clear_cache
 from ndx.engine.profiling import profile
+from ndx.interop import install as _install_adapters
 from ndx.routines.namespace import mirror as _mirror
 from ndx.routines.objects import c_, mgrid, nditer, ogrid, r_, vectorize  # noqa: F401
 
@@ -21,9 +22,13 @@ _mirror(
     nn="ndx.nn",
     array_api="ndx.array_api",
     explain="ndx.explaining:explain",
+    fuse="ndx.decorators.fuse:fuse",
+    elementwise="ndx.decorators.elementwise:elementwise",
+    to_dask="ndx.interop.dask:to_dask",
     infer="ndx.inference:infer",
     Spec="ndx.inference:Spec",
     custom_op="ndx.inference:custom_op",
     broadcast_like="ndx.routines.like:broadcast_like",
     reshape_like="ndx.routines.like:reshape_like",
 )
+_install_adapters()
