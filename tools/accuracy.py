@@ -15,7 +15,7 @@ from ndx.ops import UFUNCS
 
 DTYPES = {"f": ("float16", "float32", "float64"), "c": ("complex64", "complex128")}
 # NumPy's formula for each of these loses digits or overflows early, and ndx uses that formula.
-AS_IN_NUMPY = {"multiply", "square", "divide", "reciprocal", "exp2", "log1p", "power"}
+AS_IN_NUMPY = {"multiply", "square", "divide", "reciprocal", "exp2", "log1p", "power", "sign"}
 
 
 def measured(kind):
@@ -31,7 +31,7 @@ def anywhere(rng, dtype, count):
     signs = rng.choice([-1.0, 1.0], (3, n))
     quarter_turns = np.rint(2 ** rng.uniform(0, min(info.nmant, 45), n)) * (np.pi / 2)
     limits = np.log([info.max, info.tiny, info.smallest_subnormal], dtype=float)
-    places = rng.choice([0.5, 0.625, 0.5**0.5, 1, 1, 1, 2**0.5, 2, *limits], n)
+    places = rng.choice([np.log(2) / 2, 0.5, 0.5**0.5, 1, 1, 1, 2**0.5, 2, *limits], n)
     nearby = 1 + signs[2] * 2 ** -rng.uniform(2, info.nmant + 2, n)
     shares = [
         np.frombuffer(rng.bytes(n * info.bits // 8), dtype),
@@ -40,7 +40,8 @@ def anywhere(rng, dtype, count):
         signs[1] * np.where(rng.random(n) < 0.7, places * nearby, quarter_turns),
         rng.uniform(-12, 12, n),
     ]
-    return rng.permutation(np.concatenate([share.astype(dtype) for share in shares]))
+    x = rng.permutation(np.concatenate([share.astype(dtype) for share in shares]))
+    return np.where(np.isnan(x), np.copysign(np.nan, x), x)  # C libraries differ on signalling NaN
 
 
 def samples(ufunc, dtype, count):
@@ -67,7 +68,7 @@ def errors(ufunc, operands, got):
         larger = np.maximum(*operands)
         size = np.max([size, abs(larger), abs(true - larger)], axis=0)
     if ufunc is np.expm1:  # NumPy's complex loop overflows where exp(x) does
-        true = np.where(operands[0].real > np.log(info.max), ufunc(*operands), true)
+        true = np.where(operands[0].real > np.log(float(info.max)), ufunc(*operands), true)
     place = np.ldexp(np.longdouble(info.eps), np.frexp(np.clip(size, info.tiny, info.max))[1] - 1)
 
     def of_part(got, true):

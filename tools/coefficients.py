@@ -76,7 +76,7 @@ POLYNOMIALS = {  # name: (what it is for, target, weight, interval, terms for ea
     "ARCSIN": ("arcsin(s) = s + s**3 P(s**2)", *odd(mp.asin), (0, 0.25), (5, 12)),
     "ARCTAN": ("arctan(q) = q + q**3 P(q**2)", *odd(mp.atan), (0, 1), (9, 20)),
     "SINH": ("sinh(x) = x + x**3 P(x**2)", *odd(mp.sinh), (0, 1), (3, 7)),
-    "TANH": ("tanh(x) = x + x**3 P(x**2)", *odd(mp.tanh), (0, 0.625**2), (5, 11)),
+    "TANH": ("tanh(r) = r + r**3 P(r**2)", *odd(mp.tanh), (0, 0.347**2), (3, 8)),
     "CBRT": ("cbrt(m) = P(m)", mp.cbrt, lambda m: 1 / mp.cbrt(m), (0.707, 1.415), (3, 7)),
 }
 

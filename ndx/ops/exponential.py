@@ -21,10 +21,6 @@ from ndx.ops.operation import elementwise
 from ndx.ops.value import Value, fma, select
 
 
-def _expm1_near_zero(r: Value) -> Value:
-    return fma(r * r, polynomial(EXP, r), r)
-
-
 def exp_of_sum(exact: Value, rest: Value) -> Pair:
     """`exp(r)` to a few more bits than a float has, for `r = exact + rest`."""
     r = exact + rest
@@ -43,7 +39,8 @@ def long_exp(x: Value) -> tuple[Value, Value, Value]:
 def exp(x: Value) -> Value:
     n, power = nearest_exponent(x, 1 / math.log(2))
     high, low = numbers(LN_2, x)
-    p = _expm1_near_zero(fma(n, -low, fma(n, -high, x)))
+    r = fma(n, -low, fma(n, -high, x))
+    p = fma(r * r, polynomial(EXP, r), r)
     return scale(1 + p, n, fma(power, p, power))
 
 
@@ -81,12 +78,13 @@ def sinh(x: Value) -> Value:
     return copysign(select(a < 1, fma(a * z, polynomial(SINH, z), a), half - 0.25 / half), x)
 
 
-@elementwise(np.tanh, cost=35, inexact="f")
+@elementwise(np.tanh, cost=26, inexact="f")
 def tanh(x: Value) -> Value:
+    """The addition formula for `n * ln(2) / 2 + r`, as a small correction to `1 - 2**-n`."""
     a = at_most(abs(x), fraction_bits(x))  # where the result has long been 1
-    z = a * a
-    near_zero = fma(a * z, polynomial(TANH, z), a)
-    n, power = nearest_exponent(a, 2 / math.log(2))
-    r = fma(n, -math.log(2), a + a)  # what one part of ln(2) loses, the division shrinks
-    divisor = fma(power, _expm1_near_zero(r), power + 1)
-    return copysign(select(a > 0.625, 1 - 2 / divisor, near_zero), x)
+    minus_n, u = nearest_exponent(fma(a, -2 / math.log(2), 0.499), 1)  # r >= 0 cancels nothing
+    r = fma(minus_n, math.log(2) / 2, a)
+    z = r * r
+    t = fma(r * z, polynomial(TANH, z), r)
+    base = 1 - u
+    return copysign(fma(u, fma(t, 3 - u, -base) / fma(t, base, 1 + u), base), x)
