@@ -1,10 +1,5 @@
 """`numpy.linalg`, on NDArrays."""
 
-from typing import TYPE_CHECKING
-
 from ndx.routines.namespace import mirror
-
-if TYPE_CHECKING:
-    from numpy.linalg import *  # noqa: F403
 
 mirror(__name__)

@@ -6,7 +6,7 @@ The functions share NumPy's global state, so one `seed` serves ndx, NumPy and it
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from sys import _getframe
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -112,9 +112,9 @@ class _Global(RandomState):
     """The generator behind the module's functions."""
 
     def __init__(self) -> None:
-        self._numpy = np.random.random.__self__  # type: ignore[attr-defined]
+        self._numpy = np.random.random.__self__
 
-    def __reduce__(self) -> str:  # type: ignore[override]
+    def __reduce__(self) -> str:
         return "_global"
 
 
@@ -125,5 +125,3 @@ for _name in np.random.__all__:
 ranf = sample = _global.random_sample
 
 mirror(__name__)
-if TYPE_CHECKING:
-    from numpy.random import *  # type: ignore[assignment]  # noqa: F403

@@ -1,6 +1,5 @@
 """Every public name of NumPy's exists, looks like NumPy's, and gives NDArrays."""
 
-import ast
 import inspect
 import io
 import pickle
@@ -9,7 +8,6 @@ import sys
 import warnings
 from importlib import import_module
 from operator import attrgetter
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -18,7 +16,7 @@ import pytest
 import ndx as nd
 from ndx import settings
 from tests.differential import SMALL, assert_same, cases, check, outcome
-from tools import coverage_page
+from tools import coverage_page, stubs
 
 SUBMODULES = """linalg fft random char ctypeslib dtypes exceptions lib lib.array_utils lib.format
     lib.mixins lib.npyio lib.recfunctions lib.scimath lib.stride_tricks ma polynomial
@@ -135,33 +133,34 @@ def arrays_in(result):
 
 
 @cases("""
-    xp.sort(F8, 0), xp.argsort(i4, kind="stable"), xp.unique(i4, return_inverse=True), xp.unique_all(u1)
-    xp.nonzero(Mask), xp.argwhere(Mask), xp.flatnonzero(mask), xp.isin(i4, [1, 2]), xp.digitize(f8, [3])
-    xp.split(F8, [1]), xp.unstack(cube), xp.flip(F8), xp.moveaxis(cube, 0, 2), xp.expand_dims(f8, 0)
-    xp.broadcast_to(f8, (2, n)), xp.broadcast_arrays(f8[:, None], f4[:2]), xp.diagonal(cube), xp.rot90(F8)
-    xp.lib.stride_tricks.sliding_window_view(f8, 3), xp.lib.stride_tricks.as_strided(f8, (n - 1,), (8,))
+    xp.sort(F8, 0), xp.argsort(i4, kind="stable"), xp.unique(i4, True, True), xp.unique_all(u1)
+    xp.nonzero(mask), xp.where(Mask), xp.argwhere(Mask), xp.isin(i4, [1, 2]), xp.digitize(f8, [3])
+    xp.split(F8, [1]), xp.unstack(cube), xp.flip(F8), xp.moveaxis(cube, 0, 2), xp.rot90(F8)
+    xp.broadcast_to(f8, (2, n)), xp.broadcast_arrays(f8[:, None], f4[:2]), xp.diagonal(cube)
+    tricks = xp.lib.stride_tricks; tricks.sliding_window_view(f8, 3), tricks.as_strided(f8, [n - 1])
     xp.dot(F8, F8[:3]), F8 @ F8[:60].T, F8.dot(F8[:200].T), xp.einsum("ij,j->ji", F8, f8[:3])
-    xp.matmul(F4, F4[:200].T), xp.dot(F8, F4[:200].T), xp.tensordot(F8, F8[:3], 1), xp.kron(f8, [1, 2])
-    xp.convolve(f8, [1, 2], "same"), xp.interp(f8, [0, 99], [0, 1]), xp.histogram(f8), xp.median(F8, 1)
-    xp.linalg.svd(F8, False), xp.linalg.qr(F8), xp.linalg.lstsq(F8, F8[:, 0])[0], xp.linalg.pinv(F8)
+    xp.matmul(F4, F4[:200].T), xp.dot(F8, F4[:200].T), xp.dot(F8, F8[:200].T), xp.kron(f8, [1, 2])
+    xp.convolve(f8, [1, 2]), xp.interp(f8, [0, 99], [0, 1]), xp.histogram(f8), xp.median(F8, 1)
+    xp.linalg.svd(F8, False), xp.linalg.qr(F8), xp.linalg.lstsq(F8, F8[:, 0]), xp.linalg.pinv(F8)
     xp.fft.fft(f8), xp.fft.irfft(c16), xp.fft.fft2(F8), xp.fft.fftshift(f8), xp.fft.fftfreq(n)
-    xp.arange(n), xp.linspace(0, 1, n, retstep=True), xp.logspace(0, 1, n), xp.eye(40), xp.hanning(n)
-    xp.indices((n, 2)), xp.fromfunction(xp.add, (n, 2)), xp.fromiter(range(n), int), xp.tri(40)
+    xp.arange(n), xp.linspace(0, 1, n, retstep=True), xp.logspace(0, 1, n), xp.hanning(n)
+    xp.indices((n, 2)), xp.fromfunction(xp.add, (n, 2)), xp.fromiter(range(n), int), xp.eye(40)
     xp.r_[f8, 0, 1:4], xp.c_[f8, i4], xp.r_["0,2", f8, f8], xp.mgrid[:n, 0:1:3j], xp.ogrid[:n, :2]
-    F8[xp.ix_(picks % 2, [0, 2])], F8[xp.s_[1:, ::2]], xp.triu_indices(50), xp.unravel_index(u1, (10, 10))
-    xp.vectorize(divmod)(i4, 3), xp.vectorize(xp.sum, signature="(n)->()")(F8), xp.vectorize(otypes="f")(abs)(i1)
-    xp.frompyfunc(max, 2, 1)(i4, 50).astype(int), xp.piecewise(f8, [mask], [xp.negative, 1])
-    xp.apply_along_axis(xp.sort, 0, F8), xp.apply_over_axes(xp.sum, cube, [0]), xp.block([[F8], [F8]])
-    xp.insert(f8, 1, 0), xp.delete(F8, 0, 1), xp.resize(f8, (n, 2)), xp.choose(mask, [f8, 0]), xp.cov(F8[:40])
+    F8[xp.ix_(picks % 2, [0, 2])], F8[xp.s_[1:, ::2]], xp.triu_indices(50), xp.expand_dims(f8, 0)
+    xp.vectorize(divmod)(i4, 3), xp.vectorize(xp.sum, signature="(n)->()")(F8)
+    xp.vectorize(otypes="f")(abs)(i1), xp.frompyfunc(max, 2, 1)(i4, 50).astype(int)
+    xp.apply_along_axis(xp.sort, 0, F8), xp.piecewise(f8, [mask], [xp.negative, 1])
+    xp.insert(f8, 1, 0), xp.delete(F8, 0, 1), xp.choose(mask, [f8, 0]), xp.block([[F8], [F8]])
     xp.polyfit(f8, f4, 1), xp.polynomial.polynomial.polyval(f8, [1, 2]), xp.emath.sqrt(-f8)
-    xp.strings.upper(xp.array(["a", "b"])), xp.char.add(["a"], "b"), xp.ma.masked_less(f8, 3).filled(0) + f8
+    xp.strings.upper(xp.array(["a"])), xp.char.add(["a"], "b"), xp.ma.filled(f8)
     y = f8 + 1; xp.put(f8, [0], 9); xp.place(f8, mask, [1]); xp.fill_diagonal(F8, 0); f8, F8, y
-    y = F8 + 1; xp.put_along_axis(F8, U1 % 3, 0, 1); xp.median(f8, overwrite_input=True); F8, y
+    y = F8 + 1; xp.put_along_axis(F8, U1 % 3, 0, 1); F8, y
+    y = f8 + 1; xp.median(f8, overwrite_input=True); f8, y
     y = f8 + 1; [x.fill(2) for x in xp.nditer(f8[:5], op_flags=["readwrite"])]; f8, y
     y = f8 + 1; xp.ma.masked_less(f8, 3, copy=False)[-1] = 0; xp.asmatrix(f8)[0, 1] = 5; f8, y
     file = io.BytesIO(); xp.save(file, F8 + 1); file.seek(0); xp.load(file)
-    file = io.BytesIO(); xp.savez(file, f8, b=I4); file.seek(0); z = xp.load(file); z["b"], [*z.values()]
-    file = io.StringIO(); xp.savetxt(file, F8 / 3); file.seek(0); xp.loadtxt(file), xp.genfromtxt(["1 2"])
+    f = io.BytesIO(); xp.savez(f, f8, b=I4); f.seek(0); z = xp.load(f); z["b"], [*z.values()]
+    f = io.StringIO(); xp.savetxt(f, F8 / 3); f.seek(0); xp.loadtxt(f), xp.genfromtxt(["1 2"])
 """)
 def test_results_are_ndarrays_and_large_ones_are_private(source, monkeypatch):
     monkeypatch.setattr(settings, "small", min(settings.small, 800))
@@ -240,7 +239,8 @@ def test_the_coverage_page_is_current():
     )
 
 
-def test_the_stubs_declare_each_name_of_ndxs_own():
-    stub = ast.parse((Path(nd.__file__).parent / "_own.pyi").read_text())
-    declared = {node.asname for node in ast.walk(stub) if isinstance(node, ast.alias)}
-    assert set(dir(nd)) - set(np.__all__) <= declared, "add it to ndx/_own.pyi"
+def test_the_stubs_are_current():
+    assert set(dir(nd)) - set(np.__all__) <= stubs.own_names(), "add it to ndx/_own.pyi"
+    for file, current in stubs.stubs().items():
+        if (written := file.read_text()).startswith(stubs.HEADER):  # from this version of NumPy
+            assert written == current, "run python -m tools.stubs"

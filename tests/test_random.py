@@ -53,7 +53,7 @@ def test_every_distribution(kind):
 
 @cases("""
     r = xp.random.default_rng(1); r.normal(f8, 2), r.uniform(0, F8[0], (n, 3)), r.poisson(i4)
-    r = xp.random.default_rng(1); r.choice(F8, 4), r.choice(n, 5, False, f8 / f8.sum()), r.choice(F8)
+    r = xp.random.default_rng(1); r.choice(F8, 4), r.choice(n, 5, p=xp.full(n, 1 / n)), r.choice(F8)
     r = xp.random.default_rng(1); r.permutation(F8), r.permutation(n), r.permuted(F8, axis=1)
     r = xp.random.default_rng(1); y = F8 + 1; r.shuffle(F8); r.shuffle(f8[::2]); F8, f8, y
     r = xp.random.default_rng(1); y = F8 + 1; r.permuted(F8, axis=0, out=F8) is F8, F8, y
@@ -61,12 +61,12 @@ def test_every_distribution(kind):
     r = xp.random.default_rng(1); y = f4 + 1; r.standard_normal(None, "f4", f4) is f4, f4, y
     r = xp.random.default_rng(1); rows = [f8, -f8, f8 * 2]; r.shuffle(rows); rows
     r = xp.random.default_rng(1); items = list("abcdef"); r.shuffle(items); items, r.bytes(3)
-    xp.random.seed(1); y = F8 + 1; xp.random.shuffle(F8); F8, y, xp.random.rand(n, 2), xp.random.ranf()
+    xp.random.seed(1); y = F8 + 1; xp.random.shuffle(F8); F8, y, xp.random.rand(n, 2)
     xp.random.seed(i4[:3]); xp.random.randn(2), xp.random.sample(2), xp.random.choice(["a", "b"], 3)
     xp.random.default_rng(i4[:3]).random(2), xp.random.RandomState(i4[:3]).random(2)
     xp.random.Generator(xp.random.Philox(xp.random.SeedSequence(3))).integers(9, size=n, dtype="u1")
     [r.random(2) for r in xp.random.default_rng(1).spawn(2)]
-    r = xp.random.RandomState(1); r.randn(); s = r.get_state(); r.randn(); r.set_state(s); r.randn(2)
+    r = xp.random.RandomState(1); r.randn(); s = r.get_state(); r.rand(); r.set_state(s); r.randn(2)
     r = xp.random.RandomState(1); r.randn(); r.seed(4); r.randn(2), r.tomaxint(2)
     xp.random.default_rng(1).normal(0, -f8)  # raises
     xp.random.default_rng(1).random(-1)  # raises

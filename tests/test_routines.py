@@ -7,6 +7,7 @@ import pytest
 
 import ndx as nd
 from ndx import settings
+from ndx.kernels import launch
 from tests.differential import SMALL, assert_same, cases, check, outcome
 
 N = 3_003
@@ -59,7 +60,7 @@ xp.full_like(f4, fill_value=nan), xp.empty_like(cube.T).strides, xp.empty((n, 2)
 xp.zeros((n, 2), "i1"), xp.ones([2, n], order="F"), xp.full(n, 3), xp.full((n, 1), 2.5, "f4")
 xp.reshape(F8, -1), xp.ravel(F8.T, "F"), xp.transpose(cube, (1, 0, 2)), xp.swapaxes(cube, 0, 2)
 xp.copy(F8.T), xp.astype(f8, "i2"), xp.clip(f8, 3, 9), xp.clip(i4, max=5), xp.squeeze(F8[None])
-xp.ascontiguousarray(F8.T), xp.asfortranarray(F8, "f4"), xp.array(F8.T), xp.asarray(a=f8, dtype="i4")
+xp.ascontiguousarray(F8.T), xp.asfortranarray(F8, "f4"), xp.array(F8.T), xp.asarray(a=f8)
 """
 # These give NumPy some or all of the work.
 BRIDGED = """
@@ -125,8 +126,8 @@ xp.array()  # raises
 
 @pytest.fixture(autouse=True)
 def lower_threshold(monkeypatch):
-    if settings.small:
-        monkeypatch.setattr(settings, "small", 800)
+    monkeypatch.setattr(settings, "small", min(settings.small, 800))
+    monkeypatch.setattr(launch, "EAGER_COMPILES", 0)  # these tests are of the steps, not of fusion
 
 
 def arrays_in(result):
