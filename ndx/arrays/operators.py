@@ -74,11 +74,13 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
             b = other
             if type(other) is NDArray:
                 b = other._buffer
-                fits = b is not None and (size * b.size < settings.small or a.shape == b.shape)
+                fits = b is not None and (
+                    size * b.size * weight < settings.small or a.shape == b.shape
+                )
             else:
                 fits = type(other) in SCALARS or (
                     type(other) is ndarray
-                    and (size * b.size < settings.small or a.shape == b.shape)
+                    and (size * b.size * weight < settings.small or a.shape == b.shape)
                 )
             if fits:
                 try:

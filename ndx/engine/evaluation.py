@@ -4,11 +4,14 @@ Results are computed into new buffers and published afterwards, under the lock. 
 an error leaves the graph as it was, and two threads that want one node both get it.
 """
 
+import os
+import time
 from collections.abc import Iterator, Sequence
+from threading import get_ident
 from typing import Any
 from weakref import ref
 
-from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, nobody
+from ndx.engine.graph import INPUT_WEIGHT, LOCK, Node, Step, Storage, nobody, unclaimed
 from ndx.engine.schedule import schedule
 from ndx.engine.trace import ROOT, UNWANTED, WRITTEN, Trace
 
@@ -18,6 +21,9 @@ WEIGHT_TO_MEASURE = 64
 MAX_WEIGHT = 48
 MAX_ORPHANED_BYTES = 32 << 20  # or the result's own size: inputs that only the graph keeps alive
 ROOTS_AT_ONCE = 16
+
+_running: dict[Trace, int] = {}  # each with its thread
+os.register_at_fork(after_in_child=_running.clear)
 
 
 def record(step: Step, args: tuple[Any, ...]) -> Node:
@@ -106,7 +112,7 @@ def evaluate_sparing(root: Node, wanted: int = ROOT) -> None:
 def write(step: Step, args: tuple[Any, ...], target: Node) -> None:
     """Compute a step straight into the stored `target`, whose layout it has."""
     node = Node()
-    node.layout, node.step, node.args = step.layout, step, args
+    node.layout, node.storage, node.step, node.args = step.layout, target.storage, step, args
     node.buffer, node.address = target.buffer, target.address
     evaluate_sparing(node, WRITTEN)
 
@@ -123,26 +129,42 @@ def flush(storage: Storage) -> None:
                     node = reader()
                     if node is not None and node.args is not None and node not in seen:
                         seen.add(node)
-                        if node.storage.owner() is None:
+                        if (owner := node.storage.owner) is not unclaimed and owner() is None:
                             todo.append(node.storage)
                         else:
                             held.append(node)
-            if not held:
+            if not held and not (_running and _is_being_read(storage)):
                 del storage.readers[:count]
                 return
-        evaluate_all(held)
+        if held:
+            evaluate_all(held)
+        else:
+            time.sleep(1e-4)
+
+
+def _is_being_read(storage: Storage) -> bool:
+    """Whether another thread's kernel reads it, to recompute a value that has since been stored."""
+    others = [trace for trace, thread in _running.copy().items() if thread != get_ident()]
+    return any(node.storage is storage for trace in others for node in trace.places)
 
 
 def _run(wishes: dict[Node, int]) -> None:
     trace = Trace(wishes)
     places = trace.places
-    with LOCK:
-        for node, wanted in wishes.items():
-            if wanted and node.args is not None and node not in places:
-                trace.visit(node)
-    if not places:
-        return
-    nodes = list(places)
+    try:
+        with LOCK:
+            for node, wanted in wishes.items():
+                if wanted and node.args is not None and node not in places:
+                    trace.visit(node)
+            _running[trace] = get_ident()
+        if places:
+            _compute(trace, wishes)
+    finally:
+        _running.pop(trace, None)
+
+
+def _compute(trace: Trace, wishes: dict[Node, int]) -> None:
+    nodes = list(trace.places)
     plan = schedule(tuple(trace.entries))
     buffers, addresses = [], []
     for place in plan.inputs:

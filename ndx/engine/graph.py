@@ -78,6 +78,10 @@ def nobody() -> None:
     """Stands for a weak reference that is dead."""
 
 
+def unclaimed() -> None:
+    """Stands for an owner that some thread may be about to give a new node."""
+
+
 class Storage:
     """What all views of one buffer share, from before the buffer exists."""
 
@@ -86,7 +90,7 @@ class Storage:
     def __init__(self) -> None:
         self.readers: list[weakref.ref[Node]] = []  # nodes that were recorded on it
         self.crowded = 32  # how many of them it takes to weed out those that are gone or done
-        self.owner: Callable[[], object] = nobody  # the user's array
+        self.owner: Callable[[], object] = unclaimed  # the user's array
         self.pin: Callable[[], object] = nobody  # lives as long as any export does
 
     def weed(self) -> None:

@@ -4,7 +4,6 @@ Every private Numba name that the CPU uses is here, or among the driver's `OPTIO
 """
 
 import inspect
-import os
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -12,17 +11,15 @@ from typing import Any
 from numba import config, njit, types
 from numba.core.compiler_lock import global_compiler_lock
 
+from ndx.engine.exclusion import AROUND_FORK, exclusively
 from ndx.kernels import driver, loops, mask_loops
 from ndx.kernels.frame import Kernel
 from ndx.kernels.intrinsics import KERNEL, WORDS
 from ndx.kernels.mask_loops import ITEMSIZE
 
 # A child would inherit the lock from a thread that it does not have.
-os.register_at_fork(
-    before=global_compiler_lock._lock.acquire,
-    after_in_parent=global_compiler_lock._lock.release,
-    after_in_child=global_compiler_lock._lock.release,
-)
+with exclusively():
+    AROUND_FORK.append((global_compiler_lock._lock.acquire, global_compiler_lock._lock.release))
 
 
 def _machine_code(function: Callable[..., None], name: str, *arguments: Any) -> bytes:

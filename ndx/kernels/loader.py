@@ -2,8 +2,6 @@
 
 import ctypes
 import itertools
-import os
-import threading
 from collections.abc import Callable
 from functools import cache
 from time import perf_counter
@@ -11,15 +9,12 @@ from time import perf_counter
 from llvmlite import binding
 
 from ndx.engine import cache as disk
+from ndx.engine.exclusion import exclusively
 from ndx.engine.profiling import COMPILE, note
 from ndx.kernels.frame import Kernel
 from ndx.kernels.target import IDENTITY
 from ndx.kernels.team import Driver
 
-_LOCK = threading.RLock()
-os.register_at_fork(
-    before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
-)
 _addresses: dict[Kernel | str, int] = {}
 _engines: list[binding.ExecutionEngine] = []
 _numbers = itertools.count()
@@ -50,7 +45,7 @@ def _find(
     code = disk.load(key) if cacheable else None
     if code is None and build is None:
         return 0
-    with _LOCK:
+    with exclusively():
         if what not in _addresses:
             if code is None:
                 assert build

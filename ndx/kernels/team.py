@@ -2,13 +2,13 @@
 
 import atexit
 import ctypes
-import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from ndx import settings
+from ndx.engine.exclusion import AROUND_FORK, exclusively
 
 # The words that a team shares. Those that change often have a cache line each.
 OWNED, ACTIVE, GENERATION, PHASE, ARGUMENTS, THREADS, SLEEPERS, STOP, CLOCK = 0, 8, *range(16, 23)
@@ -82,6 +82,5 @@ def _before_fork() -> None:
     disband()
 
 
-os.register_at_fork(
-    before=_before_fork, after_in_parent=_changing.release, after_in_child=_changing.release
-)
+with exclusively():
+    AROUND_FORK.append((_before_fork, _changing.release))

@@ -15,7 +15,7 @@ from ndx.arrays.ndarray import NDArray, adopt, node_of, owner_of, untracked
 from ndx.arrays.reductions import is_large
 from ndx.engine.device import Device
 from ndx.engine.evaluation import record
-from ndx.engine.graph import dense_layout, nobody
+from ndx.engine.graph import dense_layout, unclaimed
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
 from ndx.shapes import axis_order
@@ -123,5 +123,5 @@ def unheld(a: Any) -> Any:
         return a
     node.spared = True
     twin = owner_of(record(step, args))
-    twin._node.storage.owner = nobody
-    return twin
+    twin._node.storage.owner = unclaimed
+    return a if node.args is None else twin  # another thread may have stored it, and written since

@@ -152,6 +152,8 @@ class Steps:
         call, guard = f"xp.{function}({operand}, {options}", f"plain({operand})"
         if function in ("sum", "mean", "nansum"):
             guard = f"whole({operand}) and np.isrealobj({operand})"
+        if function in ("nansum", "count_nonzero"):  # NumPy's order of axes is that of a copy
+            guard += f" and 0 not in np.asarray({operand}).strides"
         if self._chance(5):
             out = self._array()
             return Line(f"{call}, out={out})", f"{guard} and {call}).dtype == {out}.dtype")
@@ -161,7 +163,9 @@ class Steps:
 
     def inexact(self):
         x = self._array()
-        return Line(f"near = {self.pick(INEXACT).format(x)}", f"whole({x}) and {x}.dtype != 'm8[s]'")
+        return Line(
+            f"near = {self.pick(INEXACT).format(x)}", f"whole({x}) and {x}.dtype != 'm8[s]'"
+        )
 
     def view(self):
         x = self._array()
@@ -192,7 +196,10 @@ class Steps:
             value = self._operand(np.shape(eval(f"x[{index}]")))
         except IndexError:
             value = "0"
-        return Line(f"{name}[{index}] = {value}", f"castable({value}, {name}.dtype)")
+        # NumPy's own array takes a 0-d array of another class for a sequence, if float() fails.
+        converts = f"np.ndim({value}) or np.asarray({value}).dtype.kind in 'biuf'"
+        guard = f"castable({value}, {name}.dtype) and ({converts})"
+        return Line(f"{name}[{index}] = {value}", guard)
 
     def update(self):
         x, operator = self._array(), self.pick(OPERATORS)

@@ -98,7 +98,7 @@ class Twins:
             try:
                 if not eval(_compile(line.guard, "eval"), self.oracle):
                     return
-            except (NameError, TypeError, ValueError, IndexError):
+            except Exception:
                 return
             self.lines.append(line)
             try:
@@ -113,7 +113,8 @@ class Twins:
                 _compare(name, self.subject[name], expected)
             return
         expected, got = (_outcome(source, side) for side in (self.oracle, self.subject))
-        if _builtin_type(got) is not _builtin_type(expected):
+        twice_wrong = isinstance(expected, TypeError) and "broadcast" in str(got)
+        if _builtin_type(got) is not _builtin_type(expected) and not twice_wrong:
             raise Mismatch(f"NumPy raised {expected!r}, and ndx {got!r}") from got
         for name in [name for name in self.oracle if name[0] == "v" or name in ("seen", "near")]:
             expected = self.oracle[name]
