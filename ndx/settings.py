@@ -4,7 +4,7 @@ import os
 import re
 
 MAX_THREADS = 256
-COSTLIEST = 8  # an element of a slow function counts as this many against `small`
+COSTLIEST = 2  # an element of a slow function counts as this many against `small`
 
 
 def _read(name: str, pattern: str, accepts: str) -> str | None:

@@ -63,8 +63,9 @@ def plan(
         if layout.device is not device:
             raise mixed_devices(name, device, layout.device)
     types = [kind.dtype if type(kind) is Layout else SCALARS[kind] for kind in kinds]
-    loop = _loop(function, types, dtype, casting)
-    shape = broadcast_shapes(name, *(kind.shape if kind in layouts else () for kind in kinds))
+    loop, shape = _loop(function, dtype, casting, *types), layouts[0].shape
+    if loop is not None and any(layout.shape != shape for layout in layouts):
+        shape = broadcast_shapes(name, *(kind.shape if kind in layouts else () for kind in kinds))
     if loop is None or 0 in shape:
         return None
     if not KERNEL_DTYPES.issuperset([*loop, *(layout.dtype for layout in layouts)]):
@@ -94,7 +95,8 @@ def _is_ill_conditioned(function: Any, loop: tuple[np.dtype, ...], types: list[A
     return is_power and loop[0].kind == "c" and np.dtype(types[1]).kind not in "biu"
 
 
-def _loop(function: Any, types: list[Any], dtype: Any, casting: str) -> tuple[np.dtype, ...] | None:
+@lru_cache(REMEMBERED, typed=True)  # since float equals float64
+def _loop(function: Any, dtype: Any, casting: str, *types: Any) -> tuple[np.dtype, ...] | None:
     try:
         if function is CAST:
             return dtype, dtype
@@ -108,7 +110,7 @@ def _loop(function: Any, types: list[Any], dtype: Any, casting: str) -> tuple[np
 
 
 def result_order(order: str, shape: tuple[int, ...], layouts: Sequence[Layout]) -> tuple[int, ...]:
-    if order == "K":
+    if order == "K" and len(shape) > 1:
         strides = (broadcast_strides(each.shape, each.strides, shape) for each in layouts)
         return axis_order(shape, *strides)
     return tuple(range(len(shape)))[:: -1 if order == "F" else 1]

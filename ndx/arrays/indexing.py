@@ -80,15 +80,22 @@ def __getitem__(self: NDArray, index: Any) -> Any:
     return view
 
 
+def _masks(index: NDArray, array: NDArray) -> bool:
+    return index.dtype == bool and index.shape == array.shape[: index.ndim] and array.size > 0
+
+
 def _select(self: NDArray, index: Any) -> Any:
     device = self.device
     if type(index) in (NDArray, ndarray) and index.device == device and self.dtype in KERNEL_DTYPES:
         index = untracked(index) if type(index) is ndarray else index
         if index.size >= max(settings.small, 1) and index.ndim:
-            if index.dtype == bool and index.shape == self.shape:
-                return adopt(device.compress(buffer_of(self), buffer_of(index)), device)
+            if _masks(index, self):
+                chosen = device.compress(buffer_of(self), buffer_of(index))
+                return bridge.adopt_if_plain(chosen, device)
             if index.dtype.kind in "iu" and index.dtype.isnative and self.ndim == 1:
                 return gather(self, index)
+            if index.dtype.kind == "i" and device is CPU and self.ndim and self.flags.c_contiguous:
+                return bridge.call(ndarray.take, (self, index, 0), {})  # thrice as fast for rows
     if not _is_basic(index):
         return bridge.call(ndarray.__getitem__, (self, _beside(self, index)), {})
     buffer = buffer_of(self)
@@ -133,17 +140,21 @@ def __setitem__(self: NDArray, index: Any, value: Any) -> None:
     return _assign(self, index, value)
 
 
+def _assign_masked(self: NDArray, mask: NDArray, value: Any) -> bool:
+    if type(value) in SCALARS and mask.ndim == self.ndim:
+        return assign_where(self, mask, self.dtype.type(as_element(value, self.dtype)))
+    if type(value) is not NDArray or value.dtype != self.dtype or mask.size < settings.small:
+        return False
+    if on_host := self.device is mask.device is value.device is CPU:
+        CPU.expand(writable(self), buffer_of(mask), buffer_of(value))
+    return on_host
+
+
 def _assign(self: NDArray, index: Any, value: Any) -> None:
     if self.dtype in KERNEL_DTYPES:
-        if type(index) is NDArray and index.dtype == bool and index.shape == self.shape:
-            if type(value) in SCALARS:
-                element = self.dtype.type(as_element(value, self.dtype))
-                if assign_where(self, index, element):
-                    return
-            elif type(value) is NDArray and value.dtype == self.dtype and self.ndim and self.size:
-                if self.device is index.device is value.device is CPU:
-                    CPU.expand(writable(self), buffer_of(index), buffer_of(value))
-                    return
+        if type(index) is NDArray and index.ndim and _masks(index, self):
+            if _assign_masked(self, index, value):
+                return
         elif _is_basic(index):
             whole = index is ... or (self.ndim and type(index) is slice and index == slice(None))
             part = self if whole else self[index]

@@ -15,6 +15,7 @@ from ndx.arrays.dispatch import SCALARS, apply, repeat_call, weight_of
 from ndx.arrays.ndarray import NDArray, method, new, untracked
 from ndx.arrays.writes import apply_into, assign_where, broadcasts_to
 from ndx.engine.graph import REMEMBERED
+from ndx.engine.profiling import OPEN
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES, UFUNCS
 from ndx.ops.structural import WHERE
@@ -136,7 +137,12 @@ def elementwise(function: np.ufunc, operands: Sequence[Any]) -> Any:
 
 
 def matmul(x: Any, y: Any) -> Any:
-    if type(x) is type(y) is NDArray and x._node is y._node is None:
+    if (
+        type(x) is type(y) is NDArray
+        and x._buffer is not None
+        and y._buffer is not None
+        and not OPEN
+    ):
         data = x._buffer @ y._buffer
         return bridge.adopt_if_plain(data, CPU) if type(data) is ndarray else data
     return in_numpy(np.matmul, "__call__", (x, y), {})

@@ -90,12 +90,6 @@ def reads(program: Program, *kinds: str) -> list[tuple[int, np.dtype]]:
     return sorted(found.items())
 
 
-def operand_dtypes(program: Program) -> list[np.dtype]:
-    """Those of the inputs, then those of the outputs."""
-    inputs = [dtype for _, dtype in reads(program, "element", "table")]
-    return inputs + [program.instructions[i].dtype for i in program.stores]
-
-
 def scalar_reads(program: Program) -> list[tuple[int, int]]:
     """Each scalar instruction, with the number of words that it takes."""
     return [
@@ -107,7 +101,7 @@ def scalar_reads(program: Program) -> list[tuple[int, int]]:
 
 def plan(stage: Stage, addresses: Sequence[int]) -> list[Run]:
     """The launches for a stage whose operands have these addresses, modulo `ACCESS`."""
-    program, dtypes = stage.program, operand_dtypes(stage.program)
+    program, dtypes = stage.program, stage.program.dtypes
     itemsizes = [dtype.itemsize for dtype in dtypes]
     kept, reduced = collapse(stage, False), collapse(stage, True)
     count, length = _size(kept), _size(reduced)

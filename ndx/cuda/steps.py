@@ -13,7 +13,7 @@ import numpy as np
 
 from ndx.cuda.emitter import WORD, CUDAEmitter
 from ndx.cuda.indexing import UNIT, ZERO, Indexer
-from ndx.cuda.plan import STATE_BYTES, THREADS, Kernel, Strategy, operand_dtypes, scalar_reads
+from ndx.cuda.plan import STATE_BYTES, THREADS, Kernel, Strategy, scalar_reads
 from ndx.engine.emitter import INDEX
 from ndx.engine.program import Read, scalar_word
 from ndx.ops.reducers import State, whole
@@ -47,7 +47,7 @@ class Table:
 class Steps:
     def __init__(self, kernel: Kernel, emitter: CUDAEmitter, words: Sequence[Value]) -> None:
         self.kernel, self.program, self.emitter = kernel, kernel.program, emitter
-        self.dtypes = operand_dtypes(self.program)
+        self.dtypes = self.program.dtypes
         self.along_rows = kernel.strategy is Strategy.ROWS  # lanes are of the reduced axes
         rest = iter(words)
         self.addresses = list(islice(rest, len(self.dtypes)))

@@ -83,7 +83,7 @@ class Device(str, ABC):
         return function(*args, **kwargs)
 
     def compress(self, values: Buffer, mask: Buffer) -> Buffer:
-        """`values[mask]`, for a mask of the same shape."""
+        """`values[mask]`, for a mask of the leading axes."""
         return values[mask]
 
     def __repr__(self) -> str:

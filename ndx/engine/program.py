@@ -6,11 +6,11 @@ A stage is a program together with the loop space and the operands of one launch
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ndx.engine.exclusion import cached_property
 from ndx.ops import Operation
 from ndx.ops.reducers import Reducer
 
@@ -36,6 +36,25 @@ class Instruction(NamedTuple):
 class Program:
     instructions: tuple[Instruction, ...]
     stores: tuple[int, ...]  # the instruction that fills each of the stage's outputs
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.instructions, self.stores))
+
+    @cached_property
+    def dtypes(self) -> tuple[np.dtype, ...]:
+        """Those of the stage's inputs and then of its outputs."""
+        reads = {
+            each.operation.number: each.dtype
+            for each in self.instructions
+            if isinstance(each.operation, Read) and each.operation.kind != "scalar"
+        }
+        return *(reads[n] for n in sorted(reads)), *(
+            self.instructions[i].dtype for i in self.stores
+        )
 
     @cached_property
     def reductions(self) -> dict[int, Reducer]:

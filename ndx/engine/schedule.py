@@ -1,11 +1,13 @@
 """Turns the form of a graph into stages: one program for each group of fused values."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ndx.engine.device import Device, Launch
+from ndx.engine.exclusion import cached_property
 from ndx.engine.fusion import Fusion, Group
 from ndx.engine.graph import Layout
 from ndx.engine.program import Instruction, Operand, Program, Read, Stage
@@ -31,6 +33,37 @@ class Schedule:
 
 @lru_cache(1024)
 def schedule(form: Form) -> Schedule:
+    """Where masks make the longest axis differ each time, the programs are still worked out once."""
+    layouts = [entry if type(entry) is Layout else entry[0].layout for entry in form]  # type: ignore[index]
+    longest = max([2, *(size for layout in layouts for size in layout.shape)])
+    known = _first_with(
+        tuple([_pattern(*each, longest) for each in zip(form, layouts, strict=True)])
+    )
+    if not known:
+        known.append((longest, build(form)))
+    old, plan = known[0]
+    stages = tuple(
+        replace(stage, shape=tuple(longest if size == old else size for size in stage.shape))
+        for stage in plan.stages
+    )
+    return Schedule(plan.device, plan.fusion, stages, plan.inputs, plan.outputs)
+
+
+def _pattern(entry: Any, layout: Layout, longest: int) -> tuple[Any, ...]:
+    shape = tuple([None if size == longest else size for size in layout.shape])
+    pattern = shape, layout.dtype, layout.strides, id(layout.device)
+    if entry is layout:
+        return pattern
+    step, wanted, args = entry
+    return pattern, step.operation, step.dtypes, step.dtype, step.axes, step.order, wanted, args
+
+
+@lru_cache(1024)
+def _first_with(pattern: tuple[Any, ...]) -> list[tuple[int, Schedule]]:
+    return []
+
+
+def build(form: Form) -> Schedule:
     fusion = Fusion(form)
     inputs = tuple(place for place, entry in enumerate(form) if isinstance(entry, Layout))
     outputs = tuple(sorted(fusion.stored))

@@ -10,7 +10,7 @@ import numpy as np
 from ndx.arrays import NDArray
 from ndx.engine.evaluation import batches
 from ndx.engine.graph import LOCK
-from ndx.engine.schedule import schedule
+from ndx.engine.schedule import build
 from ndx.engine.trace import Trace
 from ndx.explaining.drawing import draw
 from ndx.explaining.kernels import Kernel, describe
@@ -68,5 +68,5 @@ def explain(*arrays: Any, source: bool = False) -> Explanation:
             for node in wishes:
                 if node not in trace.places:
                     trace.visit(node)
-            kernels += describe(schedule(tuple(trace.entries)), trace.scalars, len(kernels) + 1)
+            kernels += describe(build(tuple(trace.entries)), trace.scalars, len(kernels) + 1)
     return Explanation(tuple(kernels), source)

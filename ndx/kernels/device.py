@@ -5,16 +5,26 @@ from __future__ import annotations
 import platform
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
 from ndx.engine.device import Device, Launch
-from ndx.engine.graph import Layout
+from ndx.engine.exclusion import cached_property, exclusively
+from ndx.engine.graph import Layout, dense_layout
 from ndx.engine.program import Stage
 from ndx.kernels.pool import MEMORY, POOL
 from ndx.numpy_internals import address_of
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    """One of those that need llvmlite, which `import ndx` does not wait for."""
+    with exclusively():
+        return import_module(f"ndx.kernels.{name}")
 
 
 class Holder(np.ndarray):
@@ -62,30 +72,33 @@ class Host(Device):
         return holder.view(np.ndarray)
 
     def prepare(self, stages: Sequence[Stage]) -> Launch:
-        from ndx.kernels.launch import Launcher
-
-        return Launcher(stages).run
+        return _module("launch").Launcher(stages).run
 
     def source(self, stage: Stage) -> str:
-        from ndx.kernels import compiler, plan
-
-        return compiler.source(plan.plan(stage).kernel)
+        return _module("compiler").source(_module("plan").plan(stage).kernel)
 
     def compress(self, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        from ndx.kernels.masks import transfer
+        transfer = _module("masks").transfer
 
         def room_for(count: int) -> np.ndarray:
-            return POOL.allocate(Layout((count,), values.dtype, (values.itemsize,), self))[0]
+            shape = count, *values.shape[mask.ndim :]
+            return POOL.allocate(dense_layout(shape, values.dtype, tuple(range(len(shape))), self))[
+                0
+            ]
 
         chosen = transfer(values, mask, room_for, inwards=False)
         return values[mask] if chosen is None else chosen
 
     def expand(self, target: np.ndarray, mask: np.ndarray, values: np.ndarray) -> None:
-        """`target[mask] = values`, for a mask of the target's shape and values of its dtype."""
-        from ndx.kernels.masks import transfer
+        """`target[mask] = values`, for a mask of the leading axes and values of the same dtype."""
+        transfer = _module("masks").transfer
 
         def fitting(count: int) -> np.ndarray | None:
-            return values if values.shape == (count,) and values.flags.c_contiguous else None
+            return (
+                values
+                if values.shape == (count, *target.shape[mask.ndim :]) and values.flags.c_contiguous
+                else None
+            )
 
         apart = not (np.may_share_memory(target, values) or np.may_share_memory(target, mask))
         if not (apart and target.flags.writeable) or transfer(target, mask, fitting, True) is None:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
@@ -12,7 +13,7 @@ from ndx import settings
 from ndx.engine.program import Stage, scalar_words
 from ndx.kernels import frame as f
 from ndx.kernels import loader, team
-from ndx.kernels.plan import Loop, dtypes_of, with_packing
+from ndx.kernels.plan import Loop, with_packing
 from ndx.numpy_internals import address_of
 
 # Work is in adds, or bytes moved, for one element.
@@ -27,8 +28,8 @@ class Phases:
 
     def __init__(self, phases: Sequence[tuple[int, list[list[int]]]]) -> None:
         self.drive = loader.driver()
-        self.frames = [np.array(frame, np.int64) for _, frames in phases for frame in frames]
-        places, words = map(address_of, self.frames), [len(phases)]
+        self.frames = [array("q", frame) for _, frames in phases for frame in frames]
+        places, words = (frame.buffer_info()[0] for frame in self.frames), [len(phases)]
         for tasks, frames in phases:
             words += tasks, len(frames), *(next(places) for _ in frames)
         self.words = struct.pack(f"{len(words)}q", *words)
@@ -114,25 +115,17 @@ def _rounded(units: int) -> int:
     return units & -64 or units
 
 
-def _bytes_moved(stage: Stage) -> int:
-    return sum(
-        dtype.itemsize
-        * math.prod(n for n, stride in zip(stage.shape, operand.strides, strict=True) if stride)
-        for operand, dtype in zip(stage.inputs + stage.outputs, dtypes_of(stage), strict=True)
-    )
-
-
 def _streams(loop: Loop, later: list[Loop]) -> bool:
     """Whether the loop should store past the cache, where its outputs would only be in the way."""
     read = {operand.buffer for each in later for operand in each.stage.inputs}
     if any(operand.buffer in read for operand in loop.stage.outputs):
         return False
-    return _bytes_moved(loop.stage) > STREAM_BYTES
+    return loop.bytes_moved > STREAM_BYTES
 
 
 def _units_in_a_task(loop: Loop) -> int:
     stage, units = loop.stage, loop.results * loop.blocks
-    work = math.prod(stage.shape) * stage.program.cost + _bytes_moved(stage)
+    work = math.prod(stage.shape) * stage.program.cost + loop.bytes_moved
     if work < SHARED_WORK:
         return units
     step = max(units * TASK_WORK // work, units // (64 * settings.threads), 1)

@@ -1,7 +1,8 @@
 """The `@njit` loops behind `x[mask]`, which branch once for 64 flags, not for each.
 
 A unit of work is a block of the mask. The arguments are the addresses of the mask, of where each
-block's chosen elements start, of the whole array and of the chosen elements, then the mask's size.
+block's chosen items start, of the whole array and of the chosen items; then the mask's size,
+whether to copy into the whole array rather than out of it, and the bytes in an item.
 """
 
 from contextvars import ContextVar
@@ -16,7 +17,7 @@ from ndx.kernels.masks import BLOCK
 from ndx.kernels.memory import Memory, Window
 from ndx.ops.value import BOOL, Value, primitive
 
-ITEMSIZE: ContextVar[int] = ContextVar("the bytes in an element")
+ITEMSIZE: ContextVar[int] = ContextVar("the bytes in an item, or 0 for any number")
 FLAGS = 64  # that are counted at once
 
 
@@ -49,9 +50,15 @@ def ones_in(emitter: CPUEmitter, bits: Value) -> Value:
 
 
 @emitted
-def move(emitter: CPUEmitter, source: Value, i: Value, target: Value, k: Value) -> None:
-    memory, size = Memory(emitter, 0), ITEMSIZE.get()
-    memory.write(target + k * size, memory.read(source + i * size, ir.IntType(8 * size)))
+def item_bytes(emitter: CPUEmitter, width: Value) -> Value:
+    return width.like(ITEMSIZE.get() or width)
+
+
+@emitted
+def move(emitter: CPUEmitter, target: Value, source: Value, size: Value) -> None:
+    b = emitter.builder
+    pointers = [b.inttoptr(each.ir, ir.IntType(8).as_pointer()) for each in (target, source)]
+    emitter.call("llvm.memcpy.p0.p0.i64", ir.VoidType(), [*pointers, size.ir, ir.IntType(1)(0)])
 
 
 def count(frame: Any, arguments: Any, first: int, last: int) -> None:
@@ -66,20 +73,19 @@ def count(frame: Any, arguments: Any, first: int, last: int) -> None:
 
 
 def transfer(frame: Any, arguments: Any, first: int, last: int) -> None:
-    """Copy the chosen elements out of the whole array, or if the sixth argument says so, in."""
     mask, starts, whole, chosen = arguments[0], words_at(arguments[1]), arguments[2], arguments[3]
     i, stop = first * BLOCK, least(last * BLOCK, arguments[4])
-    k, end, inwards = starts[first], starts[last], arguments[5]
+    k, end, inwards, width = starts[first], starts[last], arguments[5], item_bytes(arguments[6])
     while i < stop:
         bits = flags_at(mask + i, stop - i)
         # Another thread may have changed the mask since it was counted.
         done = least(k + ones_in(bits), end)
+        if done - k == FLAGS:
+            here, there = whole + i * width, chosen + k * width
+            move(here if inwards else there, there if inwards else here, FLAGS * width)
+            k = done
         while k < done:
-            rest = bits & bits - 1
-            place = i + ones_in((bits ^ rest) - 1)
-            if inwards:
-                move(chosen, k, whole, place)
-            else:
-                move(whole, place, chosen, k)
-            bits, k = rest, k + 1
+            here, there = whole + (i + ones_in(~bits & bits - 1)) * width, chosen + k * width
+            move(here if inwards else there, there if inwards else here, width)
+            bits, k = bits & bits - 1, k + 1
         i += FLAGS

@@ -17,7 +17,7 @@ from ndx.numpy_internals import address_of
 
 BLOCK = 1 << 13
 NUMPY_SECONDS = 3e-9  # for each flag
-_pack = struct.Struct("6q").pack
+_pack = struct.Struct("7q").pack
 
 
 @lru_cache(256)
@@ -36,7 +36,8 @@ def transfer(
     """
     if not (whole.flags.c_contiguous and mask.flags.c_contiguous):
         return None
-    size, itemsize = mask.size, whole.itemsize
+    size, width = mask.size, whole.nbytes // mask.size  # a flag may choose a whole row
+    itemsize = width if width in (1, 2, 4, 8, 16) else 0
     copy = loader.address_of_mask_loop("transfer", itemsize, False)
     if not copy:
         if not (settings.always_compile or ledger.pays_for_compile(itemsize, size * NUMPY_SECONDS)):
@@ -47,12 +48,12 @@ def transfer(
     blocks = -(-size // BLOCK)
     starts = np.zeros(blocks + 1, np.int64)
     addresses = address_of(mask), address_of(starts), address_of(whole)
-    _phases(count, blocks, 64).run(_pack(*addresses, 0, size, 0))
+    _phases(count, blocks, 64).run(_pack(*addresses, 0, size, 0, 0))
     np.add.accumulate(starts, out=starts)
     chosen = chosen_for(int(starts[-1]))
     if chosen is not None:
         _phases(copy, blocks, 1 + blocks // 256).run(
-            _pack(*addresses, address_of(chosen), size, inwards)
+            _pack(*addresses, address_of(chosen), size, inwards, width)
         )
         note(KERNEL, "expand" if inwards else "compress", perf_counter() - start)
     return chosen

@@ -6,7 +6,8 @@ bits are the same whatever was fused into it and however many threads share it.
 
 import math
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from functools import lru_cache
+from itertools import compress, takewhile
 
 import numpy as np
 
@@ -43,6 +44,13 @@ class Loop:
     tile: int = f.MAX_TILE
     group: int = 8
     in_order: bool = True  # the units go through the stage's kept axes in their order
+
+    @property
+    def bytes_moved(self) -> int:
+        stage, total = self.stage, 0
+        for operand, dtype in zip(stage.inputs + stage.outputs, stage.program.dtypes, strict=True):
+            total += dtype.itemsize * math.prod(compress(stage.shape, operand.strides))
+        return total
 
     @property
     def blocks(self) -> int:
@@ -100,22 +108,13 @@ def _size(axes: list[Axis]) -> int:
     return math.prod(axis.size for axis in axes)
 
 
-def dtypes_of(stage: Stage) -> list[np.dtype]:
-    """The dtype of each input and output."""
-    instructions = stage.program.instructions
-    reads = {
-        each.operation.number: each.dtype
-        for each in instructions
-        if isinstance(each.operation, Read) and each.operation.kind != "scalar"
-    }
-    return [reads[n] for n in sorted(reads)] + [instructions[i].dtype for i in stage.program.stores]
-
-
-def _kernel(stage: Stage, loop: str, lane: Axis) -> Kernel:
-    program, access = stage.program, []
-    for n, (stride, dtype) in enumerate(zip(lane.strides, dtypes_of(stage), strict=True)):
+@lru_cache(1024)
+def _kernel(program: Program, loop: str, strides: tuple[int, ...]) -> Kernel:
+    """`strides` are those along the lanes."""
+    access, inputs = [], len(strides) - len(program.stores)
+    for n, (stride, dtype) in enumerate(zip(strides, program.dtypes, strict=True)):
         step, rest = divmod(stride, dtype.itemsize)
-        shuffles = dtype.kind != "c" and n < len(stage.inputs)
+        shuffles = dtype.kind != "c" and n < inputs
         lowest, highest = (f.REVERSED, f.MAX_INTERLEAVED) if shuffles else (f.UNIFORM, f.DENSE)
         access.append(step if not rest and lowest <= step <= highest else f.STRIDED)
     dtypes = [each.dtype for each in program.instructions]
@@ -142,14 +141,14 @@ def plan(stage: Stage) -> Loop:
         # Results that interleave in memory take turns at each block while it is in the cache.
         block = count if whole else LONG_BLOCK if is_inner else SHORT_BLOCK
         *reduced, lane = reduced
-        kernel = _kernel(stage, "along", lane)
+        kernel = _kernel(stage.program, "along", lane.strides)
         return Loop(stage, kernel, lane, _still(stage), kept, reduced, results, count, block)
     block = count if whole or results > FEW_RESULTS else max(LONG_BLOCK // results, 256)
     (*kept, lane), (*reduced, row) = kept, reduced
     tiles = settings.threads * -(-lane.size // (settings.threads * f.MAX_TILE))
     tile = min(max(-(-lane.size // tiles // 64) * 64, FEW_RESULTS), f.MAX_TILE)
     group = 8 if lane.size > 64 and not is_inner else 64
-    kernel = _kernel(stage, "across", lane)
+    kernel = _kernel(stage.program, "across", lane.strides)
     return Loop(stage, kernel, lane, row, kept, reduced, results, count, block, tile, group)
 
 
@@ -157,11 +156,11 @@ def _plan_map(stage: Stage, axes: list[Axis]) -> Loop:
     *outer, lane = axes
     if outer and lane.size <= SHORT < outer[-1].size // 2:
         row, lane = lane, outer.pop()
-        kernel = _kernel(stage, "across", lane)
+        kernel = _kernel(stage.program, "across", lane.strides)
         return Loop(
             stage, kernel, lane, row, outer, [], _size(axes) // row.size, row.size, row.size
         )
-    kernel = _kernel(stage, "elementwise", lane)
+    kernel = _kernel(stage.program, "elementwise", lane.strides)
     for n, stride in enumerate(lane.strides):
         nearest = min(outer, key=lambda axis: abs(axis.strides[n]) or f.ENDLESS, default=None)
         if nearest and abs(stride) > 64 >= 4 * abs(nearest.strides[n]) > 0 and nearest.size >= 8:
@@ -182,11 +181,12 @@ def with_packing(stage: Stage, scratch: list[int], first_scratch: int) -> list[L
     `first_scratch`, and gains those of the copies.
     """
     loop, copies, inputs = plan(stage), [], list(stage.inputs)
-    for n, (operand, dtype) in enumerate(zip(stage.inputs, dtypes_of(stage), strict=False)):
+    for n, (operand, dtype) in enumerate(zip(stage.inputs, stage.program.dtypes, strict=False)):
+        if loop.kernel.access[n] in (f.UNIFORM, f.DENSE):
+            continue
         moving = [k for k, stride in enumerate(operand.strides) if stride]
         size = math.prod(stage.shape[k] for k in moving)
-        reused = size * WORTH_PACKING <= math.prod(stage.shape) and size <= MAX_PACKED
-        if reused and loop.kernel.access[n] not in (f.UNIFORM, f.DENSE):
+        if size * WORTH_PACKING <= math.prod(stage.shape) and size <= MAX_PACKED:
             moving.sort(key=lambda k: operand.strides[k] == loop.lane.strides[n])
             strides, step = [0] * len(stage.shape), dtype.itemsize
             for k in reversed(moving):

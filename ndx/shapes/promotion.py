@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +36,7 @@ def common_dtype(*operands: OperandType) -> np.dtype:
     return np.result_type(*(each() if isinstance(each, type) else each for each in operands))
 
 
+@lru_cache(256, typed=True)
 def reduction_dtype(name: str, dtype: np.dtype, requested: DTypeLike | None = None) -> np.dtype:
     """The dtype of NumPy's reduction or scan `name`, given its `dtype=` argument, if any."""
     options = {} if requested is None else {"dtype": requested}
