@@ -25,6 +25,18 @@ from ndx.engine.emitter import INDEX
 from ndx.ops.value import Value, cast
 
 
+@intrinsic
+def opaque(typing_context: Any, index: Any) -> Any:
+    """`index`, hidden from NVVM, which would unroll a batched loop again and divide to count it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emitter = CUDAEmitter(builder)
+        x = Value(emitter, INDEX, arguments[0])
+        return emitter.assembly("mov.b64 $0, $1;", "=l,l", INDEX, x).ir
+
+    return types.int64(types.int64), generate
+
+
 def elementwise(kernel: Kernel) -> Any:
     apply, apply_one = _steps(kernel, Steps.apply, Steps.apply_one)
     lanes, batch = kernel.lanes, kernel.batch
@@ -52,7 +64,7 @@ def lines(kernel: Kernel) -> Any:
             state, at = start(words), 0
             while at < length:
                 state = fold(words, state, line, at, 1, length)
-                at += batch
+                at = opaque(at + batch)
             finish(words, state, line, 0, 1)
 
     return run
@@ -75,7 +87,7 @@ def rows(kernel: Kernel) -> Any:
             packed = stop & -lanes
             while at < packed:
                 state = fold(words, state, row, at, team * lanes, packed)
-                at += team * lanes * batch
+                at = opaque(at + team * lanes * batch)
             if lanes > 1 and packed + rank < stop:
                 state = fold_one(words, state, row, packed + rank)
         thread, distance = cuda.threadIdx.y * team + rank, team >> 1
@@ -107,7 +119,7 @@ def columns(kernel: Kernel) -> Any:
             stop = min((cuda.blockIdx.y + 1) * chunk, length)
             while at < stop:
                 state = fold(words, state, column, at, team, stop)
-                at += team * batch
+                at = opaque(at + team * batch)
         distance = team >> 1
         while distance:
             state = in_block(words, state, rank * width + place, (rank | distance) * width + place)

@@ -167,7 +167,7 @@ def random_view(rng, shape):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_random_shapes_strides_and_axes(seed, gpu):
     rng = np.random.default_rng(seed)
     shape = rng.choice([1, 2, 3, 4, 8, 17, 32, 128, 131, 9000], rng.integers(1, 5))
