@@ -1,5 +1,8 @@
 """A mix of calls on small arrays. Each is a statement on the names that `operands` gives."""
 
+import re
+import timeit
+
 import numpy as np
 
 CALLS = [
@@ -23,3 +26,13 @@ def operands(xp, n):
     }  # fmt: skip
     others = {"np": xp, "n": n, "values": a.tolist(), "rng": xp.random.default_rng(0)}
     return {name: xp.array(array) for name, array in arrays.items()} | others
+
+
+def timer(xp, call, n):
+    """Times the call on `n` elements. A result that would be left pending is computed too."""
+    names = operands(xp, n)
+    if not re.search(r" [+]?= ", call):
+        result = eval(call, names)
+        if xp is not np and type(result) is xp.NDArray and result._buffer is None:
+            call = f"np.evaluate({call})"
+    return timeit.Timer(call, "c = globals()['c']", globals=names)

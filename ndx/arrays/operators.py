@@ -164,6 +164,12 @@ def _without_kernel(name: str, function: np.ufunc, *places: int) -> Operator:
     return operator
 
 
+def _multiply_matrices(self: NDArray, other: Any) -> Any:
+    if type(other) is NDArray or _is_plain(other):
+        return matmul(self, other)
+    return _long_way("__matmul__", np.matmul, self, other, self, other)
+
+
 def _operators() -> dict[str, Operator]:
     table = {f"__{name}__": _unary(function) for name, function in UNARY.items()}
     for name, function in (ARITHMETIC | COMPARISONS).items():
@@ -174,6 +180,7 @@ def _operators() -> dict[str, Operator]:
     for name, function in {"divmod": np.divmod, "matmul": np.matmul}.items():
         table[f"__{name}__"] = _without_kernel(f"__{name}__", function, 0, 1)
         table[f"__r{name}__"] = _without_kernel(f"__r{name}__", function, 1, 0)
+    table["__matmul__"] = _multiply_matrices  # common enough for a shorter way
     table["__imatmul__"] = _without_kernel("__imatmul__", np.matmul, 0, 1, 0)
     return table
 
