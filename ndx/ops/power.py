@@ -139,5 +139,5 @@ def hypot(x: Value, y: Value) -> Value:
         result = length(large * into, small * into) * back
         return select((x == np.inf) | (y == np.inf), np.inf, result)
 
-    squares_fit = (large < 2.0**reach) & (large > 2.0 ** (fraction_bits(x) - reach)) & (x != np.inf)
+    squares_fit = (large < 2.0**reach) & (large > 2.0 ** (fraction_bits(x) - reach))
     return rarely(~squares_fit, rescaled, length(large, small))
