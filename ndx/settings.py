@@ -4,7 +4,7 @@ import os
 import re
 
 MAX_THREADS = 256
-COSTLIEST = 2  # an element of a slow function counts as this many against `small`
+COSTLIEST = 4  # where NumPy is slow, an element counts as this many against `small`
 
 
 def _read(name: str, pattern: str, accepts: str) -> str | None:
@@ -31,7 +31,7 @@ def _cache_dir() -> str:
 
 always_compile = _read("NDX_ENGINE", "auto|compiled", "'auto' or 'compiled'") == "compiled"
 # Arrays with fewer elements go straight to NumPy, which is done before a kernel could start.
-small = 0 if always_compile else 32_768
+small = 0 if always_compile else 65_536
 device = _read("NDX_DEVICE", "cpu|cuda(:[0-9]+)?", "'cpu', 'cuda' or 'cuda:<number>'") or "cpu"
 threads = _threads()
 cache_dir = _cache_dir()

@@ -29,6 +29,7 @@ SCALARS |= {
     kind: np.dtype(kind) for kind in np.sctypeDict.values() if np.dtype(kind) in KERNEL_DTYPES
 }
 COSTLY = 12  # the cost from which a kernel beats NumPy on arrays that are otherwise small
+_QUICK_IN_NUMPY = {np.exp, np.exp2, np.log, np.log2, np.log10, np.tanh}
 
 
 class Plan(NamedTuple):
@@ -38,10 +39,11 @@ class Plan(NamedTuple):
     inexact: bool
 
 
-def weight_of(function: np.ufunc) -> int:
+def weight_of(function: Any) -> int:
     """How many times each element counts against `settings.small`."""
-    costly = function in UFUNCS and UFUNCS[function][0].cost >= COSTLY
-    return settings.COSTLIEST if costly else 1
+    if function is WHERE or (function in UFUNCS and UFUNCS[function][0].cost >= COSTLY):
+        return settings.COSTLIEST // 2 if function in _QUICK_IN_NUMPY else settings.COSTLIEST
+    return 1
 
 
 @lru_cache(REMEMBERED)

@@ -27,6 +27,7 @@ from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
 from ndx.ops.structural import TAKE
+from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
@@ -56,7 +57,11 @@ def _beside(array: NDArray, index: Any) -> Any:
 def __getitem__(self: NDArray, index: Any) -> Any:
     data = self._buffer
     if type(index) is NDArray:
-        if data is None or index._buffer is None or index._buffer.size >= settings.small:
+        if (
+            data is None
+            or index._buffer is None
+            or index._buffer.size * COSTLIEST >= settings.small
+        ):
             return _select(self, index)
         index = index._buffer
     elif data is None or (type(index) is ndarray and index.size >= settings.small):
@@ -71,7 +76,7 @@ def __getitem__(self: NDArray, index: Any) -> Any:
         return found
     base = found.base
     if base is None or (base is not data and base is not data.base):
-        if found.size * settings.COSTLIEST < settings.small or data.dtype not in KERNEL_DTYPES:
+        if found.size < settings.small or data.dtype not in KERNEL_DTYPES:
             return untracked(found)
         return bridge.adopt_if_plain(found, self.device)
     view = new(NDArray)
@@ -88,7 +93,8 @@ def _select(self: NDArray, index: Any) -> Any:
     device = self.device
     if type(index) in (NDArray, ndarray) and index.device == device and self.dtype in KERNEL_DTYPES:
         index = untracked(index) if type(index) is ndarray else index
-        if index.size >= max(settings.small, 1) and index.ndim:
+        weight = COSTLIEST if index.dtype == bool or self.ndim > 1 else 1
+        if index.size * weight >= max(settings.small, 1) and index.ndim:
             if _masks(index, self):
                 chosen = device.compress(buffer_of(self), buffer_of(index))
                 return bridge.adopt_if_plain(chosen, device)
@@ -127,7 +133,7 @@ def __setitem__(self: NDArray, index: Any, value: Any) -> None:
     data, node = self._buffer, self._node
     if data is not None and (node is None or not node.storage.readers):
         if type(index) is NDArray:
-            if index._buffer is None or index._buffer.size >= settings.small:
+            if index._buffer is None or index._buffer.size * COSTLIEST >= settings.small:
                 return _assign(self, index, value)
             index = index._buffer
         if type(value) is not NDArray:
@@ -143,7 +149,11 @@ def __setitem__(self: NDArray, index: Any, value: Any) -> None:
 def _assign_masked(self: NDArray, mask: NDArray, value: Any) -> bool:
     if type(value) in SCALARS and mask.ndim == self.ndim:
         return assign_where(self, mask, self.dtype.type(as_element(value, self.dtype)))
-    if type(value) is not NDArray or value.dtype != self.dtype or mask.size < settings.small:
+    if (
+        type(value) is not NDArray
+        or value.dtype != self.dtype
+        or mask.size * COSTLIEST < settings.small
+    ):
         return False
     if on_host := self.device is mask.device is value.device is CPU:
         CPU.expand(writable(self), buffer_of(mask), buffer_of(value))

@@ -21,7 +21,7 @@ _NUMBERS = frozenset({int, float, type(None)})
 
 
 def _is_small(array: NDArray) -> bool:
-    return array._buffer is not None and array._buffer.size * settings.COSTLIEST < settings.small
+    return array._buffer is not None and array._buffer.size < settings.small
 
 
 @like_numpys
@@ -168,7 +168,7 @@ def _part(name: str) -> property:
 
 
 _ATTRIBUTES = {
-    "T": lambda self: view_of(self, buffer_of(self).T),
+    "T": lambda self: view_of(self, (buffer_of(self) if self._buffer is None else self._buffer).T),
     "mT": lambda self: view_of(self, buffer_of(self).mT),
 }
 for _name, _getter in _ATTRIBUTES.items():

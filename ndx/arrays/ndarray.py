@@ -164,7 +164,7 @@ def adopt(buffer: Buffer, device: Device) -> NDArray:
     """An array for a gapless buffer that nobody else can reach."""
     if not device.is_host:
         return owner_of(stored(buffer, device))
-    if buffer.size * settings.COSTLIEST < settings.small:
+    if buffer.size < settings.small:
         return untracked(buffer)
     array = owner_of(stored(buffer, device))
     array._buffer = buffer

@@ -19,11 +19,12 @@ from ndx.engine.evaluation import evaluate_all, evaluate_sparing, record
 from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout
 from ndx.numpy_internals import NO_VALUE
 from ndx.ops import KERNEL_DTYPES
-from ndx.ops.reducers import REDUCERS, summation
+from ndx.ops.reducers import FLOAT_REDUCERS, REDUCERS, summation
 from ndx.ops.structural import WHERE
 from ndx.shapes import normalize_axes, reduced_shape, reduction_dtype
 
 ndarray = np.ndarray
+SHORT_ROW = 32
 PAIRWISE_FROM = 8  # NumPy adds fewer elements one by one
 MANY_LINES = 2048  # a warp's worth for half of a large GPU's processors
 UFUNC_OF = {
@@ -52,7 +53,7 @@ def _step(
         count = math.prod(layout.shape[axis] for axis in axes)
         reducer: Any = summation(name, result, count >= PAIRWISE_FROM and moving[-1] in axes)
     else:
-        reducer = REDUCERS[name]
+        reducer = (FLOAT_REDUCERS if layout.dtype.kind == "f" else REDUCERS)[name]
     shape = layout.shape if reducer.running else reduced_shape(layout.shape, axes, keepdims)
     kept = list(order) if len(shape) == len(order) else [a for a in order if a not in axes]
     inner_last = tuple(range(len(kept))) if positions else tuple(map(sorted(kept).index, kept))
@@ -60,7 +61,14 @@ def _step(
     return Step(reducer, (layout.dtype if positions else result,), result, stored, axes, order)
 
 
-def is_large(a: Any) -> bool:
+def is_small(a: Any, axis: Any) -> bool:
+    """Whether NumPy reduces `a` sooner than a kernel. Over short rows its loops crawl."""
+    if a.size * settings.COSTLIEST < settings.small:
+        return True
+    return a.size < settings.small and (axis is None or a.ndim < 2 or a.shape[-1] > SHORT_ROW)
+
+
+def is_large(a: Any, axis: Any = None) -> bool:
     """Whether reducing `a` is work for a kernel."""
     if type(a) is NDArray:
         if not a.device.is_host:
@@ -68,7 +76,7 @@ def is_large(a: Any) -> bool:
     elif type(a) is not ndarray:
         return False
     return (
-        a.size >= settings.small
+        not is_small(a, axis)
         and a.dtype in KERNEL_DTYPES
         and a.ndim > 0
         and not errors_are_watched()
@@ -164,11 +172,11 @@ def _folding(name: str) -> Callable[..., Any]:
         if (
             plain
             and data is not None
-            and (data.size < settings.small or (data.dtype is fixed and axis is None))
+            and (is_small(data, axis) or (data.dtype is fixed and axis is None))
         ):
             result = reduce(data, axis, fixed or dtype, None, keepdims is not NO_VALUE and keepdims)
             return untracked(result) if type(result) is ndarray else result
-        if is_large(a):
+        if is_large(a, axis):
             result = _fold(name, a, axis, dtype, keepdims, initial, where)
             if result is not None and fits(result, out):
                 return deliver(result, out)
@@ -260,7 +268,7 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
     ]
     given = dict(zip(parameters, args[1:], strict=False)) | options
     valid = len(given) == len(args) - 1 + len(options) and given.keys() <= set(parameters)
-    if name is None or not valid or not is_large(a):
+    if name is None or not valid or not is_large(a, given.get("axis", 0)):
         return None
     axis, dtype, out = given.get("axis", 0), given.get("dtype"), given.get("out")
     out = out[0] if type(out) is tuple and len(out) == 1 else out
@@ -280,7 +288,7 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
 
 def extremes(a: NDArray) -> list[int]:
     """The least and the greatest of a large array of integers, from one pass."""
-    if a._buffer is not None and a.size < 8 * settings.small:  # sooner than a launch
+    if a._buffer is not None and a.size < 4 * settings.small:  # sooner than a launch
         return [int(np.minimum.reduce(a._buffer, None)), int(np.maximum.reduce(a._buffer, None))]
     found: list[Any] = [pending(name, a, None) for name in ("min", "max")]
     evaluate_all([each._node for each in found])

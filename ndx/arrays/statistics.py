@@ -9,7 +9,7 @@ import numpy as np
 from ndx import settings
 from ndx.arrays import bridge, reductions
 from ndx.arrays.ndarray import NDArray, buffer_of, method, untracked
-from ndx.arrays.reductions import deliver, fits, is_large, is_mask_for, pending
+from ndx.arrays.reductions import deliver, fits, is_large, is_mask_for, is_small, pending
 from ndx.arrays.ufuncs import elementwise
 from ndx.arrays.ufuncs import where as select
 from ndx.numpy_internals import NO_VALUE
@@ -68,8 +68,12 @@ class _Sample:
         return _quotient(self.total(self.values, keepdims, self.dtype), self.count(keepdims))
 
     def variance(self, centre: Any, ddof: Any, keepdims: Any) -> Any:
-        centre = self.mean(True) if centre is NO_VALUE or centre is None else centre
+        if centre is NO_VALUE or centre is None:
+            # Where it broadcasts, this is the very mean that `(x - x.mean(0)) / x.std(0)` has.
+            centre = self.mean(keepdims if self.axes == tuple(range(len(self.axes))) else True)
         squares = _squared_magnitude(self.values - centre)
+        if self.whole and not ddof:
+            return pending("mean", squares, self.axes, keepdims)
         total, freedom = self.total(squares, keepdims, squares.dtype), self.count(keepdims) - ddof
         if self.whole:
             return _quotient(total, max(freedom, 0))
@@ -99,12 +103,12 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
         where: Any = NO_VALUE,
     ) -> Any:
         data, result = a._buffer if type(a) is NDArray else None, None
-        if data is not None and 0 < data.size < settings.small and data.dtype is FLOAT64:
+        if data is not None and data.dtype is FLOAT64 and data.size and is_small(data, axis):
             if not skip_nan and dtype is out is None and where is NO_VALUE:
                 total = np.add.reduce(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
                 result = total / (data.size // total.size)
                 return untracked(result) if type(result) is ndarray else result
-        elif not skip_nan and where is NO_VALUE and is_large(a) and a.dtype.kind != "c":
+        elif not skip_nan and where is NO_VALUE and is_large(a, axis) and a.dtype.kind != "c":
             result = pending("mean", a, axis, keepdims, dtype)
         elif _is_composable(a, dtype, where):
             result = _Sample(a, axis, where, skip_nan).mean(keepdims)
@@ -115,6 +119,17 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
         )
 
     return bridge.implements(function)(mean)
+
+
+def _small_variance(data: np.ndarray, axis: Any, ddof: Any, keepdims: Any) -> Any:
+    """NumPy's own steps and bits, without the checks that take most of its time."""
+    totals = np.add.reduce(data, axis, None, None, axis is not None)
+    count = data.size // totals.size
+    if type(ddof) is not int or ddof >= count or not data.ndim:
+        return None
+    deviations = data - totals / count
+    deviations *= deviations
+    return np.add.reduce(deviations, axis, None, None, keepdims) / (count - ddof)
 
 
 def _spreading(function: Any, skip_nan: bool, root: bool) -> Callable[..., Any]:
@@ -130,6 +145,13 @@ def _spreading(function: Any, skip_nan: bool, root: bool) -> Callable[..., Any]:
         mean: Any = NO_VALUE,
         correction: Any = NO_VALUE,
     ) -> Any:
+        data = a._buffer if type(a) is NDArray else None
+        plain = dtype is out is None and where is mean is correction is NO_VALUE and not skip_nan
+        if plain and data is not None and data.dtype is FLOAT64 and 0 < data.size < settings.small:
+            result = _small_variance(data, axis, ddof, keepdims is not NO_VALUE and keepdims)
+            if result is not None:
+                result = np.sqrt(result) if root else result
+                return untracked(result) if type(result) is ndarray else result
         lost = ddof if correction is NO_VALUE else None if ddof else correction
         centred = mean is NO_VALUE or (type(mean) is NDArray and is_mask_for(a, mean == mean))
         if _is_composable(a, dtype, where) and isinstance(lost, int | float) and centred:

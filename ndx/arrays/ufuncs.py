@@ -198,7 +198,7 @@ def are_small(operands: Sequence[Any]) -> bool:
                 shape, size = data.shape, size * data.size
         elif type(operand) not in SCALARS:
             return False
-    return size < settings.small
+    return size * settings.COSTLIEST < settings.small
 
 
 def call(function: np.ufunc, args: Sequence[Any], options: dict[str, Any]) -> Any:

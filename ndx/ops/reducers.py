@@ -143,6 +143,25 @@ def _two_sum(total: Value, term: Value, error: Value) -> tuple[Value, Value]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class FloatExtreme(Reducer):
+    """Keeps any NaN apart from the best number, so that a fold waits on just one instruction."""
+
+    def start(self, emitter: Emitter, dtype: np.dtype) -> State:
+        return super().start(emitter, dtype) * 2
+
+    def fold(self, state: State, x: Number, index: Value) -> State:
+        return self.merge(state, parts(cast(x, _working(x.dtype))) * 2)
+
+    def merge(self, earlier: State, later: State) -> State:
+        (best, nan), (x, other) = earlier, later
+        return select(self.combine(x, best), x, best), select(other != other, other, nan)
+
+    def finish(self, state: State, count: Value, dtype: np.dtype) -> Number:
+        best, nan = state
+        return cast(select(nan != nan, nan, best), dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Position(Reducer):
     """Finds the first element that `combine` prefers to all others, or the first NaN."""
 
@@ -208,6 +227,12 @@ REDUCERS = {
         Position("argmax", comparison.greater, _lowest, np.argmax),
         Position("argmin", comparison.less, _highest, np.argmin),
         Scan("cumsum", arithmetic.add, lambda _: 0, np.add.accumulate, "", "biufc", True),
-        Scan("cumprod", arithmetic.multiply, lambda _: 1, np.multiply.accumulate, "c", "biufc", True),
+        Scan(
+            "cumprod", arithmetic.multiply, lambda _: 1, np.multiply.accumulate, "c", "biufc", True
+        ),
     )
+}
+FLOAT_REDUCERS = REDUCERS | {
+    "max": FloatExtreme("float_max", Value.__gt__, _lowest, np.maximum.reduce, "f"),
+    "min": FloatExtreme("float_min", Value.__lt__, _highest, np.minimum.reduce, "f"),
 }
