@@ -156,7 +156,9 @@ class Steps:
             guard += f" and 0 not in np.asarray({operand}).strides"
         if self._chance(5):
             out = self._array()
-            return Line(f"{call}, out={out})", f"{guard} and {call}).dtype == {out}.dtype")
+            # NumPy 2.4 crashes on a scan into an array with fewer axes.
+            guard += f" and ((r := {call})).dtype, r.ndim) == ({out}.dtype, {out}.ndim)"
+            return Line(f"{call}, out={out})", guard)
         if "keepdims" in options and self._chance(2):
             return Line(f"{self._name()} = {name} - {call})", guard)
         return Line(f"{self._name()} = {call})", guard)
@@ -180,7 +182,7 @@ class Steps:
         x = self.arrays[name]
         if "dlpack" in form and min(x.strides, default=0) < 0:  # ndx exports a copy of these
             form = EXPORTS[0]
-        return Line(f"{self._name()} = {form.format(name)}")
+        return Line(f"{self._name()} = {form.format(name)}[...]")  # with flags of its own
 
     def duplicate(self):
         x, form = self._array(), self.pick(COPIES)
@@ -196,8 +198,9 @@ class Steps:
             value = self._operand(np.shape(eval(f"x[{index}]")))
         except IndexError:
             value = "0"
-        # NumPy's own array takes a 0-d array of another class for a sequence, if float() fails.
-        converts = f"np.ndim({value}) or np.asarray({value}).dtype.kind in 'biuf'"
+        # An element of NumPy's own array takes an array of another class only through float().
+        is_real = f"np.asarray({value}).dtype.kind in 'biuf' and not np.ndim({value})"
+        converts = f"type({name}[{index}]) is np.ndarray or {is_real}"
         guard = f"castable({value}, {name}.dtype) and ({converts})"
         return Line(f"{name}[{index}] = {value}", guard)
 
@@ -219,12 +222,20 @@ class Steps:
         shape = self.arrays[name].shape
         x, y = self._operand(shape), self._beside(shape)
         where = f", where={self._beside(shape)} > 1" * self._chance(3)
+        if function in ("less", "equal") and not (x[0] == y[0] == "v"):
+            where = ""  # NumPy 2.4 crashes on an integer that is out of the other's range
         call = f"{self.pick(['xp', 'np'])}.{function}({x}, {y}, out={name}{where})"
-        return Line(call, self._guard(function, x, y))
+        guard = self._guard(function, x, y)
+        if where:  # NumPy's copy of an overlapping output rounds the elements left out
+            apart = " or ".join(f"np.may_share_memory({each}, {name})" for each in (x, y))
+            guard = (
+                f"({guard}) and (np.{function}({x}, {y}).dtype == {name}.dtype or not ({apart}))"
+            )
+        return Line(call, guard)
 
     def mutate(self):
-        x = self._array()
-        return Line(self.pick(WRITERS).format(x), f"plain({x})")
+        x, form = self._array(), self.pick(WRITERS)
+        return Line(form.format(x), f"plain({x}) and ({x}.ndim or {'cumsum' not in form})")
 
     def watch(self):
         x = self._array()

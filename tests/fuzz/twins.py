@@ -5,6 +5,7 @@ In a line, `xp` is the library under test and `np` is NumPy on both sides.
 
 import copy
 import pickle
+import re
 import warnings
 from functools import lru_cache
 from typing import NamedTuple
@@ -113,7 +114,8 @@ class Twins:
                 _compare(name, self.subject[name], expected)
             return
         expected, got = (_outcome(source, side) for side in (self.oracle, self.subject))
-        twice_wrong = isinstance(expected, TypeError) and "broadcast" in str(got)
+        # A line with two faults may be blamed for either.
+        twice_wrong = got and expected and re.search("broadcast|read-only", f"{got} {expected}")
         if _builtin_type(got) is not _builtin_type(expected) and not twice_wrong:
             raise Mismatch(f"NumPy raised {expected!r}, and ndx {got!r}") from got
         for name in [name for name in self.oracle if name[0] == "v" or name in ("seen", "near")]:
