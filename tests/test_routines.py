@@ -8,6 +8,7 @@ import pytest
 import ndx as nd
 from ndx import settings
 from ndx.kernels import launch
+from ndx.routines import joining
 from tests.differential import SMALL, assert_same, cases, check, outcome
 
 N = 3_003
@@ -54,7 +55,7 @@ xp.pad(f8 + 1, 2), xp.pad(I4, ((1, 0), (2, 3)), constant_values=2.5), xp.pad(cub
 xp.meshgrid(f8, xp.arange(3)), xp.meshgrid(i4[:20], f8[:30], f4[:4], indexing="ij")
 xp.meshgrid(np.arange(20), f8[:30], F4[:2])
 xp.tile(f8, 2), xp.tile(f8, (3, 1)), xp.tile(F8, (2, 1, 2)), xp.tile(xp.arange(3), n)
-xp.repeat(f8, 2), F8.repeat(3, axis=0), xp.repeat(f8[:, None], 3, -1), xp.repeat(F8.T, 2, 1)
+xp.repeat(f8[:, None], 3, -1), F8.T[None].repeat(2, axis=0)
 xp.zeros_like(F8.T), xp.ones_like(i4, bool), xp.full_like(I1, 2.7, order="F")
 xp.full_like(f4, fill_value=nan), xp.empty_like(cube.T).strides, xp.empty((n, 2), order="F").strides
 xp.zeros((n, 2), "i1"), xp.ones([2, n], order="F"), xp.full(n, 3), xp.full((n, 1), 2.5, "f4")
@@ -109,6 +110,7 @@ xp.pad(f8, -1)  # raises
 xp.pad(u1, 1, constant_values=-1)  # may raise
 xp.meshgrid(f8, [1, 2]), xp.meshgrid(f8, f8, sparse=True), xp.meshgrid(f8), xp.meshgrid()
 xp.tile(f8, 1), xp.tile(f8, 0), xp.tile(F8, [1, 2]), xp.repeat(f8, u1 % 3), xp.repeat(f8, 0)
+xp.repeat(f8, 2), F8.repeat(3, axis=0), xp.repeat(F8.T, 2)
 xp.repeat(f8, -1)  # raises
 xp.zeros_like(f8, "U2"), xp.ones_like(f8, shape=3), xp.full_like(F8, [1, 2, 3])
 xp.zeros_like(xp.broadcast_to(f8, (2, n))), xp.zeros_like([1, 2]), xp.full((n, 2), [1, 2])
@@ -127,6 +129,7 @@ xp.array()  # raises
 @pytest.fixture(autouse=True)
 def lower_threshold(monkeypatch):
     monkeypatch.setattr(settings, "small", min(settings.small, 800))
+    monkeypatch.setattr(joining, "WORTH_COPYING", 1)
     monkeypatch.setattr(launch, "EAGER_COMPILES", 0)  # these tests are of the steps, not of fusion
 
 

@@ -192,12 +192,10 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
     if not (fuses(x) and x.dtype != np.float16 and type(ord) in (int, float)):
         return None
-    total = _before_the_root(unheld(x), ord, axis, keepdims)
-    if ord == 2:
-        return deliver(np.sqrt(total))
+    total = deliver(_before_the_root(unheld(x), ord, axis, keepdims))
     if ord in (0, 1, np.inf, -np.inf):
-        return deliver(total)
-    return deliver(total ** np.reciprocal(ord, dtype=total.dtype))
+        return total
+    return np.sqrt(total) if ord == 2 else total ** np.reciprocal(ord, dtype=total.dtype)
 
 
 def _before_the_root(x: Any, ord: float, axis: Any, keepdims: Any) -> Any:

@@ -114,7 +114,7 @@ def angle(z: Any, deg: Any = False) -> Any:
 
 @composes(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
-    if not (fuses(x) and type(p) in (*ARRAYS, list, tuple, np.poly1d)):
+    if not (fuses(x) and 0 not in x.strides and type(p) in (*ARRAYS, list, tuple, np.poly1d)):
         return None
     coefficients = np.asarray(p)
     if coefficients.ndim != 1 or not coefficients.size or not is_numeric(coefficients):

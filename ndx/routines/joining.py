@@ -24,7 +24,17 @@ from ndx.routines.composing import (
 )
 
 MAX_PARTS = 16  # each costs a launch, so NumPy joins more of them sooner
+# NumPy's memcpy beats a kernel on a result of less than this many times `settings.small`.
+WORTH_COPYING = 16
 Shape = tuple[int, ...]
+
+
+def _is_worth_copying(size: int, device: Any) -> bool:
+    return size >= WORTH_COPYING * settings.small or device != "cpu"
+
+
+def _is_pending(part: Any) -> bool:
+    return type(part) is NDArray and part._node is not None and part._node.args is not None
 
 
 def _are_parts(parts: Any) -> bool:
@@ -34,6 +44,10 @@ def _are_parts(parts: Any) -> bool:
         and all(type(part) in ARRAYS and in_c_order(part) for part in parts)
         and fuses(*parts)
         and len({part.device for part in parts}) == 1
+        and (
+            any(map(_is_pending, parts))
+            or _is_worth_copying(sum(part.size for part in parts), parts[0].device)
+        )
     )
 
 
@@ -97,7 +111,9 @@ def append(arr: Any, values: Any, axis: Any = None) -> Any:
 
 @composes(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    if not (fuses(a) and in_c_order(a) and 0 not in a.strides):
+    if not (fuses(a) and _is_worth_copying(a.size, a.device)):
+        return None
+    if not in_c_order(a) or 0 in a.strides:
         return None
     if axis is None:
         flat = roll(a.ravel(), shift, 0)
@@ -123,7 +139,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 @composes(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
     value = options.pop("constant_values", 0)
-    if not (fuses(array) and in_c_order(array) and type(value) in SCALARS):
+    if not (_are_parts([array]) and type(value) in SCALARS):
         return None
     if options or mode != "constant" or type(pad_width) not in (int, tuple, list):
         return None
@@ -176,25 +192,21 @@ def tile(A: Any, reps: Any) -> Any:
     pairs = list(zip((1,) * (A.ndim - len(counts)) + counts, sizes, strict=True))
     if all(1 in pair for pair in pairs):  # plain broadcasting, which stays pending
         return spread(A, tuple(map(math.prod, pairs)))
+    if not _is_worth_copying(A.size * math.prod(counts), A.device):
+        return None
     source = A.reshape([n for size in sizes for n in (1, size)])
     return spread(source, sum(pairs, ())).reshape(tuple(map(math.prod, pairs)))
 
 
 @expands(np.repeat)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    if (
-        type(a) is not NDArray
-        or type(repeats) is not int
-        or a.size * repeats < max(settings.small, 1)
-    ):
+    """Only an axis of size 1, which is plain broadcasting. NumPy interleaves copies sooner."""
+    if type(axis) is not int or type(a) is not NDArray or type(repeats) is not int:
         return None
-    if axis is None:
-        a, axis = a.ravel(), 0
-    if not (is_numeric(a) and type(axis) is int and -a.ndim <= axis < a.ndim):
+    if a.size * repeats < max(settings.small, 1) or not is_numeric(a):
         return None
-    axis %= a.ndim
-    before, size, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
-    if size == 1:
-        return spread(a, (*before, repeats, *after))
-    copies = spread(a[along(axis + 1, None)], (*before, size, repeats, *after))
-    return copies.reshape(*before, size * repeats, *after)
+    if not -a.ndim <= axis < a.ndim or a.shape[axis] != 1:
+        return None
+    shape = list(a.shape)
+    shape[axis] = repeats
+    return spread(a, tuple(shape))
