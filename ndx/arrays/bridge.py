@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import update_wrapper
+from operator import is_
 from sys import getrefcount
 from time import perf_counter
 from typing import Any
@@ -26,6 +27,7 @@ from ndx.arrays.ndarray import (
     adopt,
     borrow,
     buffer_of,
+    expose,
     lend,
     new,
     untracked,
@@ -121,6 +123,9 @@ class Crossing:
 
     def wrap_array(self, result: Buffer, unshared: bool) -> NDArray:
         device = self.device
+        if result.dtype.hasobject:  # a ragged list's arrays are now its elements
+            for array, _ in self.given:
+                expose(array)
         fresh = unshared and result.base is None and device.owns_memory(result)
         if fresh and device.is_host:  # some of CuPy's views have no base
             return adopt_if_plain(result, device)
@@ -191,6 +196,17 @@ def _room_for_product(factors: list[Any]) -> NDArray | None:
     return adopt(CPU.allocate(dense_layout(shape, a.dtype, (0, 1), CPU))[0], CPU)
 
 
+def _converted(value: Any) -> Any:
+    """`value`, with the result of each `__array__` that gives an NDArray, which NumPy refuses."""
+    kind = type(value)
+    if kind in _SEQUENCES:
+        items = [*map(_converted, value)]
+        return value if all(map(is_, items, value)) else kind(items)
+    if isinstance(value, ndarray) or not hasattr(kind, "__array__"):
+        return value
+    return array if type(array := value.__array__()) is NDArray else value
+
+
 def cross(function: Any, args: Sequence[Any], kwargs: dict[str, Any], device: Device) -> Any:
     """`call`, for any arguments."""
     if (trace := active_trace.get()) and trace.claims(*args, *kwargs.values()):
@@ -216,7 +232,12 @@ def cross(function: Any, args: Sequence[Any], kwargs: dict[str, Any], device: De
     else:
         name = getattr(function, "__name__", type(function).__name__)
     if device is CPU and not OPEN:
-        box = [function(*raw, **kwargs)]
+        try:
+            box = [function(*raw, **kwargs)]
+        except ValueError as error:
+            if "not producing an array" not in str(error) or (own := _converted(args)) is args:
+                raise
+            return cross(function, own, kwargs, device)
         return out if box[0] is out else crossing.wrap(box, 0)
     crossing.check_devices(name)
     start = perf_counter()
