@@ -20,6 +20,9 @@ def _threads() -> int:
         if int(text) > MAX_THREADS:
             raise ValueError(f"NDX_NUM_THREADS={text!r} is not valid: it accepts {accepts}")
         return int(text)
+    # Dask, joblib and torchrun set this in their workers, each of which has a share of the cores.
+    if share := re.match("[1-9][0-9]*", os.environ.get("OMP_NUM_THREADS", "")):
+        return min(int(share[0]), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MAX_THREADS)
 
