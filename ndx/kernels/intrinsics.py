@@ -1,24 +1,20 @@
-"""The Numba intrinsics that the loop nests and the driver call. All take and return int64."""
+"""The Numba intrinsics that the `@njit` loops call. All take and return int64."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
-from ndx.engine.emitter import I32, I64, INDEX
+from ndx.engine.emitter import I64, INDEX
 from ndx.kernels.emitter import CPUEmitter
-from ndx.kernels.frame import Kernel
-from ndx.kernels.steps import Steps
+from ndx.kernels.steps import STEPS
 from ndx.kernels.target import FEATURES
 from ndx.ops.value import Value, select
 
 WORDS = types.CPointer(types.int64)
-KERNEL: ContextVar[Kernel] = ContextVar("the kernel being compiled")
-_STEPS: ContextVar[Steps] = ContextVar("its steps")
 
 
 def emitted(emit: Callable[..., Value | None], result: Any = types.int64) -> Any:
@@ -34,29 +30,29 @@ def emitted(emit: Callable[..., Value | None], result: Any = types.int64) -> Any
         word = I64(0) if value is None else value.ir
         return builder.inttoptr(word, I64.as_pointer()) if result is WORDS else word
 
+    return _declared(generate, result)
+
+
+def _declared(generate: Callable[..., ir.Value], result: Any) -> Any:
     def declare(typing_context: Any, *args: Any) -> Any:
-        return result(
-            types.StarArgTuple.from_types([types.unliteral(each) for each in args])
-        ), generate
+        return result(types.StarArgTuple.from_types(tuple(map(types.unliteral, args)))), generate
 
     return intrinsic(declare)
 
 
 def _step(name: str) -> Any:
-    def emit(emitter: CPUEmitter, *values: Value) -> Any:
-        if name == "enter":
-            _STEPS.set(Steps(KERNEL.get(), emitter))
-        return getattr(_STEPS.get(), name)(*values)
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, packed: Any) -> ir.Value:
+        arguments = [builder.extract_value(packed[0], k) for k in range(len(signature.args[0]))]
+        call = CPUEmitter(builder, FEATURES).call(f"ndx_{name}", I64, arguments)
+        call.callee.attributes.add("noduplicate")  # each copy of a step would be compiled
+        return call
 
-    return emitted(emit)
+    binding.add_symbol(f"ndx_{name}", 1)  # Numba links the loop nest, which never runs as it is
+    return _declared(generate, types.int64)
 
 
 step: Any = ModuleType("step")  # Numba looks up a module's attributes as it compiles
-vars(step).update({name: _step(name) for name in vars(Steps) if not name.startswith("_")})
-
-
-def _word(emitter: CPUEmitter, words: Value, place: Value) -> ir.Value:
-    return emitter.builder.inttoptr((words + 8 * place).ir, I64.as_pointer())
+vars(step).update({name: _step(name) for name in STEPS})
 
 
 @emitted
@@ -64,40 +60,4 @@ def least(emitter: CPUEmitter, x: Value, y: Value) -> Value:
     return select(x < y, x, y)  # type: ignore[no-any-return]
 
 
-@emitted
-def atomic_read(emitter: CPUEmitter, words: Value, place: Value) -> Value:
-    return Value(
-        emitter, INDEX, emitter.builder.load_atomic(_word(emitter, words, place), "seq_cst", 8)
-    )
-
-
-@emitted
-def atomic_add(emitter: CPUEmitter, words: Value, place: Value, amount: Value) -> Value:
-    """Returns the word as it was."""
-    word = _word(emitter, words, place)
-    return Value(emitter, INDEX, emitter.builder.atomic_rmw("add", word, amount.ir, "seq_cst"))
-
-
-@emitted
-def call_kernel(emitter: CPUEmitter, code: Value, *arguments: Value) -> None:
-    """Numba's calling convention begins with where to put a result and an exception."""
-    b, room = emitter.builder, emitter.stack(I64)
-    kind = ir.FunctionType(I32, [room.type] * 2 + [I64] * len(arguments))
-    b.call(b.inttoptr(code.ir, kind.as_pointer()), [room, room, *(each.ir for each in arguments)])
-
-
-@emitted
-def pause(emitter: CPUEmitter) -> None:
-    if "sse2" in emitter.features:
-        emitter.call("llvm.x86.sse2.pause", ir.VoidType(), [])
-
-
-def libc(name: str) -> Any:
-    def emit(emitter: CPUEmitter, *values: Value) -> None:
-        emitter.call(name, I32, [each.ir for each in values])
-
-    return emitted(emit)
-
-
 words_at = emitted(lambda emitter, address: address, WORDS)
-address_in = emitted(lambda emitter, words, place: words + 8 * place)

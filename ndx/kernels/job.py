@@ -2,7 +2,6 @@
 
 import math
 import struct
-from array import array
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 from ndx import settings
 from ndx.engine.program import Stage, scalar_words
 from ndx.kernels import frame as f
-from ndx.kernels import loader, team
+from ndx.kernels import loader
+from ndx.kernels.phases import Phases
 from ndx.kernels.plan import Loop, with_packing
 from ndx.numpy_internals import address_of
 
@@ -21,24 +21,6 @@ TASK_WORK = 1 << 18  # about 2 microseconds
 SHARED_WORK = 1 << 20  # less is done before another thread could help
 SLAB_ELEMENTS = 1 << 14  # that stay in the cache from one pass to the next
 STREAM_BYTES = 24 << 20  # a launch that moves more would push its results out of the cache anyway
-
-
-class Phases:
-    """Frames, each phase's with its number of tasks, in the form that the driver reads."""
-
-    def __init__(self, phases: Sequence[tuple[int, list[list[int]]]]) -> None:
-        self.drive = loader.driver()
-        self.frames = [array("q", frame) for _, frames in phases for frame in frames]
-        places, words = (frame.buffer_info()[0] for frame in self.frames), [len(phases)]
-        for tasks, frames in phases:
-            words += tasks, len(frames), *(next(places) for _ in frames)
-        self.words = struct.pack(f"{len(words)}q", *words)
-
-    def run(self, arguments: bytes) -> None:
-        crew = team.current
-        if crew is None or crew.threads != settings.threads:
-            crew = team.assemble(self.drive)
-        self.drive(team.RESULT, None, crew.pointer, self.words, arguments, None)
 
 
 class Job:

@@ -1,11 +1,13 @@
 """The time spent without kernels. One is compiled when that time would have paid for it."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Hashable
 
-COMPILE_SECONDS = 0.08
-START_SECONDS = 0.4  # to import Numba, and compile the driver
+from ndx import settings
+from ndx.kernels import loader
+
+COMPILE_SECONDS = 0.04
+START_SECONDS = 0.4  # for Numba to start
 MAX_ENTRIES = 4096
 
 _seconds: defaultdict[Hashable, float] = defaultdict(float)  # the total is under None
@@ -18,7 +20,9 @@ def charge(work: Hashable, seconds: float) -> None:
     _seconds[None] += seconds
 
 
-def pays_for_compile(work: Hashable, coming: float) -> bool:
+def pays_for_compile(work: Hashable, coming: float, needs_numba: bool = False) -> bool:
     """`coming` is the time that the work is about to take without a kernel."""
-    started = "ndx.kernels.compiler" in sys.modules or _seconds[None] + coming > START_SECONDS
+    if settings.always_compile:
+        return True
+    started = loader.is_warm(needs_numba) or _seconds[None] + coming > START_SECONDS
     return started and _seconds.get(work, 0) + coming > COMPILE_SECONDS

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ndx import settings
 from ndx.engine.profiling import KERNEL, note
 from ndx.kernels import frame as f
 from ndx.kernels import ledger, loader
-from ndx.kernels.job import Phases
+from ndx.kernels.phases import Phases
 from ndx.numpy_internals import address_of
 
 BLOCK = 1 << 13
@@ -40,7 +39,7 @@ def transfer(
     itemsize = width if width in (1, 2, 4, 8, 16) else 0
     copy = loader.address_of_mask_loop("transfer", itemsize, False)
     if not copy:
-        if not (settings.always_compile or ledger.pays_for_compile(itemsize, size * NUMPY_SECONDS)):
+        if not ledger.pays_for_compile(itemsize, size * NUMPY_SECONDS, needs_numba=True):
             ledger.charge(itemsize, size * NUMPY_SECONDS)
             return None
         copy = loader.address_of_mask_loop("transfer", itemsize, True)

@@ -6,6 +6,7 @@ stops shortening a chain of bases where the type changes.
 
 import contextlib
 import os
+import resource
 import threading
 import weakref
 from collections.abc import Callable
@@ -15,9 +16,19 @@ import numpy as np
 from ndx.engine.graph import LOCK, Layout
 from ndx.numpy_internals import address_of
 
+
+def _caps() -> list[int]:
+    """The limits that `ulimit -v` and a container put on this process's memory."""
+    caps = [resource.getrlimit(resource.RLIMIT_AS)[0]]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError), open(f"/sys/fs/cgroup/{name}") as file:
+            caps.append(int(file.read()))
+    return [cap for cap in caps if cap > 0]
+
+
 MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 MIN_BYTES = 32 << 10  # below this, malloc reuses memory by itself
-MAX_BYTES = min(MEMORY // 16, 2 << 30)
+MAX_BYTES = min(MEMORY, 32 << 30, *_caps()) // 16
 MAX_BLOCKS = 64
 IDLE_SECONDS = 10.0
 ALIGNMENT = 64

@@ -1,6 +1,6 @@
-"""What each `step` of a loop nest expands to, for one kernel.
+"""What each `step` of a loop nest does, for one kernel.
 
-The steps share their state through variables that `enter` makes, and LLVM keeps in registers.
+The steps share variables that `enter` makes. Once they are inlined, LLVM keeps those in registers.
 """
 
 from collections.abc import Callable, Iterable
@@ -10,15 +10,21 @@ from types import SimpleNamespace
 import numpy as np
 from llvmlite import ir
 
-from ndx.engine.emitter import INDEX, Variable, element_type, widen
+from ndx.engine.emitter import I64, INDEX, Variable, element_type, widen
 from ndx.engine.program import Read, scalar_word
 from ndx.kernels import frame as f
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.memory import Memory, Window
 from ndx.ops.reducers import State, parts, whole
-from ndx.ops.value import Number, Value, cast, select
+from ndx.ops.value import Number, Value, cast, either, select
 
 WORD = 8
+SLOT_BYTES = 512  # the widest vector
+STEPS = (
+    "lanes", "vectors", "seek_kept", "seek_reduced", "next_kept", "next_reduced", "misalignment",
+    "start", "visit", "merge_lanes", "finish", "save_tile", "restore_tile", "save_partial",
+    "restore_partial", "merge_partial",
+)  # fmt: skip
 States = dict[int, list[Variable]]  # by the reducer's instruction
 
 
@@ -31,14 +37,26 @@ def _set(variables: Iterable[Variable], values: Iterable[Value]) -> None:
         variable.set(value)
 
 
+class Shared(Variable):
+    """A variable in the state, which every step gets as its first argument."""
+
+    def __init__(self, steps: "Steps", dtype: np.dtype, lanes: int = 0) -> None:
+        self.emitter, self.dtype, self.lanes = steps.emitter, dtype, lanes
+        self.offset = I64(steps.slots * SLOT_BYTES)
+        steps.slots += 1
+
+    @property
+    def slot(self) -> ir.Value:  # type: ignore[override]
+        b, kind = self.emitter.builder, widen(element_type(self.dtype), self.lanes)
+        return b.bitcast(b.gep(b.function.args[0], [self.offset]), kind.as_pointer())
+
+
 class Cursor:
     """Every operand's offset at one place on a list of axes in the frame."""
 
     def __init__(self, steps: "Steps", axes: Value) -> None:
         self.steps, self.axes, count = steps, steps.keep(axes), len(steps.kernel.access)
-        self.place, self.left, *self.offsets = (
-            Variable(steps.emitter, INDEX) for _ in range(count + 2)
-        )
+        self.place, self.left, *self.offsets = (Shared(steps, INDEX) for _ in range(count + 2))
 
     def _axis(self, address: Value) -> list[Value]:
         return [self.steps.word(address, k) for k in range(len(self.offsets) + 1)]
@@ -81,17 +99,18 @@ class Steps:
         self.first_output = len(kernel.access) - len(self.program.stores)
         self.is_along = kernel.loop == "along"
         self.in_turn = self.is_along and self.program.sequential
+        self.slots = 0
 
     def word(self, address: Value, number: Value | int) -> Value:
         return self.memory.load_one(address + number * WORD, INDEX, invariant=True)  # type: ignore[return-value]
 
     def keep(self, value: Value) -> Variable:
-        variable = Variable(self.emitter, value.dtype)
+        variable = Shared(self, value.dtype)
         variable.set(value)
         return variable
 
-    def enter(self, frame: Value, arguments: Value) -> None:
-        """Read the frame and the arguments."""
+    def enter(self, frame: Value, arguments: Value, tile: Value) -> None:
+        """Read the frame and the arguments. `tile` is the address of `tile_bytes` on the stack."""
         program, n = self.program, len(self.kernel.access)
         reads = {
             i: each.operation
@@ -113,7 +132,7 @@ class Steps:
         self.stream = self.keep(stream)
         self.kept = Cursor(self, frame + (strides + 3 * n) * WORD)
         self.reduced = Cursor(self, frame + self.word(frame, f.REDUCED_AXES) * WORD)
-        self.reduced.seek(frame.like(0))
+        _set(self.reduced.offsets, [frame.like(0)] * n)
         self.scalars = {}
         for i, number in scalars.items():
             dtype = program.instructions[i].dtype
@@ -130,17 +149,15 @@ class Steps:
         self.state_bytes = sum(each.dtype.itemsize for each in self.variables) * (
             1 if self.is_along else self.kernel.lanes
         )
-        room = self.state_bytes * f.MAX_TILE // self.kernel.lanes * (not self.is_along)
-        self.tile = self.keep(
-            self.memory.reserve(ir.ArrayType(ir.VectorType(ir.IntType(8), 64), room // 64 + 1))
-        )
+        self.tile_bytes = self.state_bytes * f.MAX_TILE // self.kernel.lanes * (not self.is_along)
+        self.tile = self.keep(tile)
 
     def _initial(self, i: int) -> State:
         return self.program.reductions[i].start(self.emitter, self.program.operand_dtype(i))
 
     def _states(self, lanes: int) -> States:
         return {
-            i: [Variable(self.emitter, x.dtype, lanes) for x in self._initial(i)]
+            i: [Shared(self, x.dtype, lanes) for x in self._initial(i)]
             for i in self.program.reductions
         }
 
@@ -151,12 +168,9 @@ class Steps:
         return elements >> self.kernel.lanes.bit_length() - 1
 
     def _seek(self, cursor: Cursor, place: Value, run: Value) -> Value:
-        rest = self.keep(place)
-        cursor.seek(place.like(0))
-        with self.builder.if_then((place >= run).ir):
-            cursor.seek(place / run)
-            rest.set(place % run)
-        return rest.get()
+        runs = either(place >= run, lambda: place / run, lambda: place.like(0))
+        cursor.seek(runs)
+        return place - runs * run
 
     def seek_kept(self, result: Value, run: Value) -> Value:
         """Go to the run of results that holds this one, and return its place in the run."""

@@ -16,7 +16,6 @@ MUTEX, CONDITION = 24, 40
 RANGES, TAKEN, START, END, TIME, LINE = 56, 0, 1, 2, 3, 8  # a line for each thread
 
 Driver = Callable[..., int]
-RESULT = ctypes.byref(ctypes.c_int64())  # where Numba's calling convention puts the driver's None
 _libc = ctypes.CDLL(None)
 
 
@@ -43,7 +42,7 @@ class Team:
                 self._workers.append(worker)
 
     def _serve(self, drive: Driver, number: int) -> None:
-        drive(RESULT, None, self.pointer, None, None, ctypes.c_int64(number))
+        drive(self.pointer, None, None, ctypes.c_int64(number))
 
     def stop(self) -> None:
         """End the workers. A launch that is under way finishes without them."""
