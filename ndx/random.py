@@ -5,6 +5,7 @@ The functions share NumPy's global state, so one `seed` serves ndx, NumPy and it
 
 from collections.abc import Callable
 from functools import cache, update_wrapper
+from operator import attrgetter
 from sys import _getframe
 from typing import Any
 
@@ -38,17 +39,20 @@ def _is_numpy_library(module: str | None) -> bool:
 
 
 def _drawing(function: Any) -> Callable[..., Any]:
-    name = f"random.{function.__name__}"
+    name, method_of = f"random.{function.__name__}", attrgetter(function.__name__)
 
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (trace := active_trace.get()) and trace.claims_creation(name):
             return trace.call(name, args, kwargs)
+        if not (args or kwargs):
+            return function(self._numpy)  # one number
         plain = DEFAULT.get() == "cpu"
         for value in (*args, *kwargs.values()) if kwargs else args:
             if type(value) not in PLAIN and not _is_shape(value):
                 plain = False
         if plain:
-            data = function(self._numpy, *args, **kwargs)
+            method = method_of(self._numpy)
+            data = method(*args, **kwargs) if kwargs else method(*args)
             if type(data) is not np.ndarray or _caller_wants_numpy():
                 return data
             return untracked(data) if data.size < settings.small else adopt_if_plain(data, CPU)

@@ -273,37 +273,44 @@ def call(
             return long_way(function, args, kwargs, device)
         raw.append(value)
     bare = function.__wrapped__ if type(function) is _Dispatcher else function
-    if kwargs:
-        options = kwargs
-        for name, value in kwargs.items():
-            if type(value) not in PLAIN:
-                if name == "out" or (value := _untracked(value)) is _OTHER:
-                    return long_way(function, args, kwargs, device)
-                options = {**options, name: value}
-        result = bare(*raw, **options)
-    else:
-        result = bare(*raw)
+    if not kwargs:
+        return _wrapped(bare(*raw), args, kwargs)
+    options = kwargs
+    for name, value in kwargs.items():
+        if type(value) not in PLAIN:
+            if name == "out" or (value := _untracked(value)) is _OTHER:
+                return long_way(function, args, kwargs, device)
+            options = {**options, name: value}
+    return _wrapped(bare(*raw, **options), args, kwargs)
+
+
+def _wrapped(result: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Wrap what the short way gives. Pass it as a temporary, since its references are counted."""
     kind = type(result)
     if kind is ndarray:
-        base = result.base
-        if base is None and getrefcount(result) == 2 and result.size < settings.small:
+        if result.base is None and getrefcount(result) == 2 and result.size < settings.small:
             array = new(NDArray)
             array._buffer = result
             array._node = array._base = None
             return array
-        if raw and type(args[0]) is NDArray:
-            if result is raw[0]:
-                return args[0]
-            if base is not None and (base is raw[0] or base is raw[0].base):
-                return view_of(args[0], result)
-        del base
+        if args and type(first := args[0]) is NDArray:
+            given = first._buffer
+            if result is given:
+                return first
+            if result.base is given or (result.base is given.base is not None):
+                return view_of(first, result)
     elif kind in PLAIN:
         return result
     elif kind is tuple and getrefcount(result) == 2 and _are_new_and_small(result):
         return tuple(map(untracked, result))
-    box = [result]
+    crossing, box = Crossing(CPU), [result]
     del result
-    return _wrap_untracked(box, args, kwargs)
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if type(value) is NDArray:
+            crossing.given.append((value, value._buffer))
+        elif type(value) not in _AS_IT_IS:
+            crossing.unwrap(value, True)
+    return crossing.wrap(box, 0)
 
 
 def _are_new_and_small(results: tuple[Any, ...]) -> bool:
@@ -341,17 +348,6 @@ def _untracked(value: Any, depth: int = 0) -> Any:
     if kind is NDArray:
         return value._buffer if value._node is None else _OTHER
     return value if kind in _AS_IT_IS else _OTHER
-
-
-def _wrap_untracked(box: list[Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Wrap the result of a call that took the short way."""
-    crossing = Crossing(CPU)
-    for value in (*args, *kwargs.values()) if kwargs else args:
-        if type(value) is NDArray:
-            crossing.given.append((value, value._buffer))
-        elif type(value) not in _AS_IT_IS:
-            crossing.unwrap(value, True)
-    return crossing.wrap(box, 0)
 
 
 def implements(function: Any) -> Callable[[F], F]:
@@ -394,10 +390,20 @@ def delegate(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str
     return call(function, args, kwargs, CPU, offer)
 
 
-def bridged(function: Callable[..., Any], long_way: Way = offer) -> Callable[..., Any]:
-    """ndx's form of a NumPy function."""
+def bridged(function: Any, long_way: Way = offer) -> Callable[..., Any]:
+    """ndx's form of a NumPy function or method."""
+    bare = function.__wrapped__ if type(function) is _Dispatcher else function
 
     def through_the_bridge(*args: Any, **kwargs: Any) -> Any:
+        # The commonest calls, `f(a)` and `f(a, b)`, are much quicker without `call`'s loops.
+        if args and type(a := args[0]) is NDArray and a._node is None and not (kwargs or OPEN):
+            if len(args) == 1:
+                return _wrapped(bare(a._buffer), args, kwargs)
+            if len(args) == 2:
+                if type(b := args[1]) is NDArray and b._node is None:
+                    return _wrapped(bare(a._buffer, b._buffer), args, kwargs)
+                if type(b) in PLAIN:
+                    return _wrapped(bare(a._buffer, b), args, kwargs)
         if DEFAULT.get() != "cpu":
             return call_on_default_device(function, args, kwargs, long_way)
         return call(function, args, kwargs, CPU, long_way)

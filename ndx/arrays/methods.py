@@ -127,11 +127,7 @@ def _names_numbers(dtype: Any) -> bool:
 
 
 def _bridged(name: str) -> Callable[..., Any]:
-    function = getattr(ndarray, name)
-
-    def bridged(self: NDArray, /, *args: Any, **kwargs: Any) -> Any:
-        return bridge.call(function, (self, *args), kwargs)
-
+    bridged = bridge.bridged(getattr(ndarray, name), bridge.cross)
     bridged.__name__ = name
     return bridged
 

@@ -178,13 +178,9 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
 @expands(np.tile)
 def tile(A: Any, reps: Any) -> Any:
     counts = (reps,) if type(reps) is int else reps
-    if (
-        type(A) is not NDArray
-        or type(counts) is not tuple
-        or not all(type(n) is int and n > 0 for n in counts)
-    ):
+    if type(A) is not NDArray or type(counts) is not tuple or set(map(type, counts)) != {int}:
         return None
-    if A.size * math.prod(counts) < max(settings.small, 1) or max(counts, default=1) == 1:
+    if A.size * math.prod(counts) < max(settings.small, 1) or min(counts) < 1 or max(counts) == 1:
         return None
     if not (is_numeric(A) and in_c_order(A)):
         return None
