@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ndx.ops.floats import any_sum, exact_product, exact_sum
 from ndx.ops.value import Value, fma, primitive, select
 
 
-@dataclass(frozen=True, eq=False)
 class Long:
     """The finite number `head + tail`, where `tail` is about a rounding error of `head`."""
 
-    head: Value
-    tail: Value
+    def __init__(self, head: Value, tail: Value) -> None:
+        self.head, self.tail = head, tail
 
     @staticmethod
     def sum(x: Value, y: Value) -> Long:

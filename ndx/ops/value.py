@@ -11,11 +11,12 @@ dtype of the other operand, and floats are IEEE as written.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar, final
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, final
 
 import numpy as np
-from numpy.typing import DTypeLike
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 Operand: TypeAlias = "Value | bool | int | float"
 V = TypeVar("V", bound="Value | tuple[Value, ...]")
@@ -103,12 +104,11 @@ class Value:
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class Complex:
     """A complex number inside a kernel."""
 
-    real: Value
-    imag: Value
+    def __init__(self, real: Value, imag: Value) -> None:
+        self.real, self.imag = real, imag
 
     @property
     def dtype(self) -> np.dtype:
