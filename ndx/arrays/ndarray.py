@@ -60,6 +60,8 @@ class NDArray(Base, metaclass=ArrayType):
 
     # pandas takes any other mask for a list of labels, and silently picks the wrong rows.
     __class__ = property(lambda self: np.ndarray)  # type: ignore[assignment]
+    # With this, pandas calls `to_numpy` before it keeps an array or hands it to compiled code.
+    _typ = "npy_extension"
     __class_getitem__ = np.ndarray.__class_getitem__  # type: ignore[assignment]
 
     @property
@@ -272,7 +274,12 @@ def reinterpret(array: NDArray, attribute: str, value: Any) -> None:
         setattr(array._buffer, attribute, value)
         return
     buffer = (buffer_of(array) if attribute == "shape" else expose(array)).view()
-    setattr(buffer, attribute, value)
+    if array.device.is_host:
+        setattr(buffer, attribute, value)
+    else:  # NumPy works out the new layout, over memory that is never read
+        twin = np.lib.stride_tricks.as_strided(np.empty(1, array.dtype), array.shape, array.strides)
+        setattr(twin, attribute, value)
+        buffer = array.device.array_type(twin.shape, twin.dtype, buffer.data, twin.strides)
     become(array, view_of(array, buffer))
     if attribute != "shape" and array._buffer is not None:
         array._node = None  # its new dtype may have no kernels, and its new strides gaps

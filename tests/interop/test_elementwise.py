@@ -93,7 +93,7 @@ def horner(x):
     total = 0
     for c in reversed(COEFFICIENTS):
         total = total * x + c
-    for k, (c, d) in enumerate(zip(COEFFICIENTS, COEFFICIENTS[1:], strict=False)):
+    for k, (c, d) in enumerate(zip(COEFFICIENTS, COEFFICIENTS[::-1], strict=True)):
         total += (c - d) * x**k
     return total
 

@@ -41,11 +41,12 @@ def test_it_foretells_the_kernels_and_runs_none(name, x):
 
 
 def test_the_text(x):
-    assert repr(nd.explain((x - x.max(axis=1, keepdims=True)) * 2.5j)).splitlines() == [
+    y = (x - x.prod(axis=1, keepdims=True)) * 2.5j
+    assert repr(nd.explain(y)).splitlines() == [
         f"kernel 1 on {x.device}, over (3, 4)",
         "    read x0: float64[3, 4]",
-        "    t0 = max(x0, axis=1) -> store float64[3, 1]",
-        f"kernel 2 on {x.device}, over (3, 4): separate because it needs a finished reduction",
+        "    t0 = prod(x0, axis=1) -> store float64[3, 1]",
+        f"kernel 2 on {x.device}, over (3, 4): separate because a product or scan sets its own order",
         "    read x0: float64[3, 4]",
         "    read t0: float64[3, 1]",
         "    t1 = subtract(x0, t0)",

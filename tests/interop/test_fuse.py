@@ -1,4 +1,5 @@
 from collections import namedtuple
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ CASES = {  # name: (function, its arguments given a fresh array, kernels run)
     "chain": (chain, lambda x: (x,), 1),
     "strided view": (chain, lambda x: (x[::-1, 1:].T,), 1),
     "small": (chain, lambda x: (x[0].copy(),), 0),
-    "small to large": (lambda v: abs(v[:, None] - v).max(axis=1), lambda x: (x[:, 0].copy(),), 1),
+    "small to large": (lambda v: abs(v[:, None] - v).max(axis=1), lambda x: (x[0].copy(),), 1),
     "several results": (lambda x: Pair(x - 1, x + 1), lambda x: (x,), 1),
     "a tuple of arguments": (lambda p: p.low * p.high + 1, lambda x: (Pair(x, x + 1),), 1),
     "a scalar result": (lambda x: (x * 2).max(), lambda x: (x,), 1),
@@ -52,7 +53,7 @@ CASES = {  # name: (function, its arguments given a fresh array, kernels run)
     "views of one array": (overlapping, lambda x: (x[1:], x[:2]), None),
     "one memory, two owners": (overlapping, buffers, None),
     "a view of another dtype": (overlapping, lambda x: (x, x.view("S8")), None),
-    "NumPy's arrays inside": (lambda x: x * np.arange(160) + np.ones(x.shape), lambda x: (x,), 1),
+    "NumPy's arrays inside": (lambda x: x * np.arange(288) + np.ones(x.shape), lambda x: (x,), 1),
     "strings": (lambda s: s[::2], lambda x: (np.array(["a", "b", "c"]),), 0),
 }
 
@@ -98,9 +99,7 @@ def test_what_the_function_keeps_is_safe_from_later_writes(values, fails):
         kept.extend([x, x + 1])
         assert not fails
 
-    if fails:
-        pytest.raises(AssertionError, f, values)
-    else:
+    with pytest.raises(AssertionError) if fails else nullcontext():
         f(values)
     later = kept[0] + 1
     values[...] = 0

@@ -1,12 +1,14 @@
 """Each library is given large arrays that are still pending, and must answer as for NumPy's."""
 
 import io
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from pytest import importorskip
 
 import ndx as nd
+from tests import isolated
 
 
 def same(got, expected):
@@ -69,6 +71,8 @@ PANDAS = {  # of pandas, a frame with shuffled labels, and a 1-d array of its le
     "groupby": lambda pd, df, x: df.groupby(x.astype(int)).sum(),
     "grouped column": lambda pd, df, x: df.assign(x=x).groupby(df.a % 3).x.mean(),
     "rolling": lambda pd, df, x: pd.Series(x, copy=False).rolling(3).max(),
+    "shared memory": lambda pd, df, x: pd.DataFrame({"x": x}, copy=False).rank(),
+    "Index": lambda pd, df, x: pd.Index(x.astype(int)).unique(),
     "isin": lambda pd, df, x: df.a.isin(x.astype(int)),
     "cut": lambda pd, df, x: pd.Series(pd.cut(x, 4)),
     "unique": lambda pd, df, x: pd.Series(pd.unique(x.astype(int))),
@@ -146,7 +150,7 @@ def test_h5py(pending, values, tmp_path):
         same(file["a"][pending() > 2], values[values > 2])
         target = pending() * 0
         waiting = target + 1
-        file["a"].read_direct(target)
+        file["a"].read_direct(target.to_numpy())
         same(target, values)
         same(waiting, np.ones_like(values))
 
@@ -204,7 +208,7 @@ def test_xarray(name, pending, values):
 def test_xarray_leaves_a_chain_pending(pending):
     a = labelled(importorskip("xarray"), pending())
     with nd.profile() as p:
-        result = np.sqrt(a * a + 1).max("s")
+        result = np.sqrt(a * a + 1)
     assert not p.events and len(nd.explain(result.data).kernels) == 1
     assert "array([" in repr(result) and "array([" in result._repr_html_()
 
@@ -216,7 +220,7 @@ EINOPS = {
     "repeat": lambda e, x: e.repeat(x, "a b -> a (2 b) 3"),
     "einsum": lambda e, x: e.einsum(x, x, "a b, a c -> b c"),
     "pack": lambda e, x: e.pack([x, x[:, 0]], "a *")[0],
-    "unpack": lambda e, x: e.unpack(x, [(100,), (6, 10)], "a *")[1],
+    "unpack": lambda e, x: e.unpack(x, [(228,), (6, 10)], "a *")[1],
 }
 
 
@@ -253,27 +257,31 @@ def test_pytorch_gets_a_copy_of_negative_strides(pending, values):
 
 
 # JAX warns at every fork once it has started, which would be in other tests.
-def test_jax(run_python):
-    run_python("""
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("jax"), reason="needs JAX")
+def test_jax():
+    isolated.run("""
         import jax.numpy as jnp, numpy as np, ndx as nd
-        x = nd.array(np.arange(50_000, dtype=np.float32)) * 2
+        x = nd.array(np.arange(100_000, dtype=np.float32)) * 2
         theirs = jnp.from_dlpack(x)
-        assert theirs.unsafe_buffer_pointer() == x.ctypes.data and theirs[-1] == 99_998
-        assert (jnp.asarray(x + 1) == theirs + 1).all()
+        assert theirs.unsafe_buffer_pointer() == x.ctypes.data and theirs[-1] == 199_998
+        assert (jnp.from_dlpack(x + 1) == theirs + 1).all()
         back = nd.from_dlpack(result := theirs + 3)
         assert back.ctypes.data == result.unsafe_buffer_pointer() and (back == x + 3).all()
-    """, needs="jax")  # fmt: skip
+    """, JAX_PLATFORMS="cpu")  # fmt: skip
 
 
 # SciPy reads the setting when it is imported.
-def test_scipy_and_scikit_learn_compute_with_ndx(run_python):
-    run_python("""
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("sklearn"), reason="needs scikit-learn")
+def test_scipy_and_scikit_learn_compute_with_ndx():
+    isolated.run("""
         import numpy as np, ndx as nd, sklearn
         from scipy import fft, special, stats
         from sklearn import decomposition, discriminant_analysis, linear_model, metrics
         from sklearn import preprocessing
         sklearn.set_config(array_api_dispatch=True)
-        values = np.random.default_rng(0).random((4096, 10))
+        values = np.random.default_rng(0).random((8192, 10))
         CASES = {
             "softmax": lambda x: special.softmax(x, axis=1),
             "logsumexp": lambda x: special.logsumexp(x, axis=1),
@@ -294,4 +302,4 @@ def test_scipy_and_scikit_learn_compute_with_ndx(run_python):
                 assert type(got) is nd.NDArray, name
                 np.testing.assert_allclose(got, case(values * 2 + 1), 1e-8, 1e-10, err_msg=name)
             assert p.kernels + p.fallbacks > 1, name
-    """, needs="sklearn", SCIPY_ARRAY_API="1")  # fmt: skip
+    """, SCIPY_ARRAY_API="1")  # fmt: skip

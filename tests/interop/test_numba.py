@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import ndx as nd
+from tests import isolated
 
 
 def running_maximum(x):
@@ -53,10 +54,20 @@ def test_numbas_ufuncs(pending, values):
 def test_a_read_only_array_is_not_written():
     x = nd.ones(3)
     x.flags.writeable = False
-    with pytest.raises(numba.TypingError, match="readonly|setitem"):
+    with pytest.raises(numba.TypingError, match="readonly"):
         numba.njit(running_maximum)(x)
 
 
 def test_an_array_on_a_gpu_is_refused(gpu):
     with pytest.raises(TypeError, match="to_device"):
         numba.njit(running_maximum)(nd.ones(3, device=gpu))
+
+
+@pytest.mark.slow
+def test_code_that_was_cached_without_ndx_and_with_it(tmp_path):
+    (tmp_path / "cached.py").write_text(
+        "from numba import njit\n@njit(cache=True)\ndef first(x): return x[0]\n"
+    )
+    for library in ("numpy", "ndx", "ndx", "numpy"):
+        code = f"import cached, {library} as np; print(cached.first(np.ones(3)))"
+        assert isolated.run(code, PYTHONPATH=tmp_path) == "1.0"
