@@ -101,6 +101,7 @@ xp.concatenate([F8, F8], axis=2)  # raises
 xp.stack([f8, f8[1:]])  # raises
 xp.stack([f8, f8], axis=2)  # raises
 xp.vstack([F8, f8])  # raises
+xp.vstack(row for row in (f8, f8))  # raises
 xp.stack([f8] * 20), xp.hstack([f8, 1]), xp.concatenate(cube), xp.vstack([f8, f8], dtype="f4")
 parts = np.empty(2, object); parts[0], parts[1] = f8, -f8; xp.stack(parts)
 xp.roll(F8.T, 1, 0), xp.roll(F8, [1, 2], 0), xp.roll(F8, 1, (0, 1))

@@ -21,6 +21,13 @@ CPU. Small arrays, dtypes without kernels and rare options go through NumPy, wit
 `with nd.profile() as p:` shows what a given program does.
 
 `python -m tools.coverage_page` writes this page from the code.
+
+| Name | What to know |
+|---|---|
+| `random` | It gives NumPy's numbers for a seed on the CPU, and shares NumPy's global state. |
+| `Generator`, `RandomState` | SciPy, scikit-learn and their like get NumPy's arrays from them. |
+| `uint8`, `float32`, ... | They are NumPy's classes: `nd.uint8(x)` is a NumPy array. |
+| `ma`, `matrix`, `memmap` | They are NumPy's subclasses, and keep their own behaviour. |
 """
 UFUNC, REDUCTION, FUSED, JOINING, CREATION, FREE, NUMPY = SECTIONS = (
     ("Ufuncs with a kernel", "They fuse with each other, and into reductions and writes."),

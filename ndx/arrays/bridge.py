@@ -61,12 +61,12 @@ _MAX_NESTING = 64  # NumPy's limit on axes; it also ends a list that holds itsel
 class Crossing:
     """One call: which buffer stood for which array."""
 
-    __slots__ = ("device", "given", "host", "overridden")
+    __slots__ = ("device", "given", "host", "needs_dispatch")
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.given: list[tuple[NDArray, Buffer]] = []
-        self.overridden = False  # an argument has an `__array_function__` of its own
+        self.needs_dispatch = False  # to an argument's override, or to refuse an iterator
         self.host = False  # one of NumPy's arrays was given
 
     def unwrap(self, value: Any, reading: bool, depth: int = 0) -> Any:
@@ -88,8 +88,10 @@ class Crossing:
             return ndarray
         elif kind is ndarray and value.ndim:
             self.host = True
-        elif kind not in _AS_IT_IS and hasattr(kind, "__array_function__"):
-            self.overridden = True
+        elif kind not in _AS_IT_IS and (
+            hasattr(kind, "__array_function__") or hasattr(kind, "__next__")
+        ):
+            self.needs_dispatch = True
         return value
 
     def check_devices(self, name: str) -> None:
@@ -226,7 +228,7 @@ def cross(function: Any, args: Sequence[Any], kwargs: dict[str, Any], device: De
     device = crossing.device
     if function in _PRODUCTS and not kwargs and (room := _room_for_product(raw)) is not None:
         kwargs = {"out": unwrap(room, True)}
-    if device is CPU and type(function) is _Dispatcher and not crossing.overridden:
+    if device is CPU and type(function) is _Dispatcher and not crossing.needs_dispatch:
         # An NDArray in an object array, say, would be handed the call again and again.
         function, name = function.__wrapped__, function.__name__
     else:
