@@ -16,7 +16,7 @@ def _read(name: str, pattern: str, accepts: str) -> str | None:
 
 def _threads() -> int:
     accepts = f"a whole number from 1 to {MAX_THREADS}"
-    if text := _read("NDX_NUM_THREADS", "[1-9][0-9]*", accepts):
+    if text := _read("NDX_NUM_THREADS", "[1-9][0-9]{0,2}", accepts):
         if int(text) > MAX_THREADS:
             raise ValueError(f"NDX_NUM_THREADS={text!r} is not valid: it accepts {accepts}")
         return int(text)

@@ -6,6 +6,19 @@ from ndx import settings
 pytest_plugins = ["tests.gpu.plugin"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes much time or memory, and runs only with --slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.option.slow:
+        pytest.skip("runs with --slow")
+
+
 @pytest.fixture
 def compiled(monkeypatch):
     """Kernels at every size, as with NDX_ENGINE=compiled."""

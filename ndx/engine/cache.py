@@ -73,9 +73,12 @@ def store(key: str, code: bytes) -> None:
 
 
 def _shrink_to(limit: int) -> None:
+    entries, total = [], 0
     with os.scandir(settings.cache_dir) as listing:
-        entries = [(entry.stat(), entry.path) for entry in listing if _OURS.fullmatch(entry.name)]
-    total = 0
+        for entry in listing:
+            if _OURS.fullmatch(entry.name):
+                with contextlib.suppress(FileNotFoundError):  # another process was first
+                    entries.append((entry.stat(), entry.path))
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         total += status.st_size + 1
         if total > limit:
@@ -84,5 +87,5 @@ def _shrink_to(limit: int) -> None:
 
 def clear_cache() -> None:
     """Delete the compiled kernels on disk. They are made again when they are needed."""
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         _shrink_to(0)

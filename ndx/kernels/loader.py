@@ -8,6 +8,7 @@ from importlib import import_module
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from llvmlite import binding
 
 from ndx.engine import cache as disk
@@ -22,7 +23,8 @@ compiles = 0
 
 
 def _key(what: object) -> str:
-    return f"{disk.fingerprint('ops', 'engine', 'kernels')}\n{target.IDENTITY}\n{what}"
+    generator = disk.fingerprint("ops", "engine", "kernels"), np.__version__  # it gives constants
+    return f"{generator}\n{target.IDENTITY}\n{what}"
 
 
 def _link(object_file: bytes) -> int:

@@ -55,21 +55,22 @@ class Pool:
             array = np.ndarray(layout.shape, layout.dtype, None, 0, layout.strides)
             return array, address_of(array)
         with LOCK:
-            blocks = self.blocks
-            for place, block in enumerate(blocks):
-                if size <= block.capacity <= size + (size >> 3) and block.tenant() is None:
-                    del blocks[place]
-                    break
-            else:
+            if (block := self._take(size)) is None:
                 block = self._grow(size)
             array = np.ndarray(layout.shape, layout.dtype, block, block.offset, layout.strides)
             block.tenant = weakref.ref(array)
             if size <= MAX_BYTES:
-                blocks.insert(0, block)
+                self.blocks.insert(0, block)
             self.taken += 1
             if self.watcher is None:
                 self._watch()
         return array, block.address
+
+    def _take(self, size: int) -> Block | None:
+        for place, block in enumerate(self.blocks):
+            if size <= block.capacity <= size + (size >> 3) and block.tenant() is None:
+                return self.blocks.pop(place)
+        return None
 
     def _grow(self, size: int) -> Block:
         """A new block. The pool forgets its oldest ones, which are freed when their tenants die."""

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from ndx import settings
 from ndx.engine import evaluation
 from ndx.engine.schedule import schedule
 from ndx.kernels import job, launch, plan, pool, unfused
+from ndx.kernels.unfused import _chunks
 
 GRAPH = {
     (settings, "small"): [0, 2, 8, 16, 40, 128],
@@ -18,7 +20,7 @@ GRAPH = {
     (evaluation, "MAX_ORPHANED_BYTES"): [0, evaluation.MAX_ORPHANED_BYTES],
     (evaluation, "ROOTS_AT_ONCE"): [1, evaluation.ROOTS_AT_ONCE],
     (pool, "MIN_BYTES"): [1, 64, pool.MIN_BYTES],
-    (unfused, "CHUNK"): [8, unfused.CHUNK],
+    (unfused, "CHUNK"): [1, 8, unfused.CHUNK],
 }
 # None of these may change a result's bits.
 TASKS = {
@@ -59,6 +61,8 @@ def tier(compiled):
         if not compiled:
             patch.setattr(launch.Launcher, "_link", lambda *_: None)
             patch.setattr(launch, "_run_one_operation", _in_numpy)
+            # A write goes piece by piece, as a kernel's does, so that an overlap would show.
+            patch.setattr(unfused, "_chunks", lambda each: _chunks(replace(each, overwrites=False)))
         forget_plans()
         try:
             yield

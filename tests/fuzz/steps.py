@@ -186,7 +186,9 @@ class Steps:
 
     def duplicate(self):
         x, form = self._array(), self.pick(COPIES)
-        return Line(f"{self._name()} = {form.format(x)}", f"plain({x}) and {x}.dtype != 'g'")
+        return Line(
+            f"{self._name()} = {form.format(x)}", f"plain({x}) and {x}.dtype.char not in 'gG'"
+        )
 
     def assign(self):
         name = self._array()
@@ -198,10 +200,10 @@ class Steps:
             value = self._operand(np.shape(eval(f"x[{index}]")))
         except IndexError:
             value = "0"
-        # An element of NumPy's own array takes an array of another class only through float().
-        is_real = f"np.asarray({value}).dtype.kind in 'biuf' and not np.ndim({value})"
-        converts = f"type({name}[{index}]) is np.ndarray or {is_real}"
-        guard = f"castable({value}, {name}.dtype) and ({converts})"
+        # NumPy converts its scalars, and a 0-d NDArray that stands for one, by other rules.
+        guard = f"castable({value}, {name}.dtype)"
+        if value not in SCALARS:
+            guard += f" and (modest({value}) or np.ndim({value}) and np.ndim({name}[{index}]))"
         return Line(f"{name}[{index}] = {value}", guard)
 
     def update(self):

@@ -74,6 +74,11 @@ def whole(*arrays):
     )
 
 
+def modest(x):
+    """One real number that every dtype can hold."""
+    return np.ndim(x) == 0 and np.asarray(x).dtype.kind in "biuf" and 0 <= x < 100
+
+
 def castable(x, dtype):
     """C leaves a float that an integer cannot hold undefined."""
     low = -100 if np.dtype(dtype).kind == "i" else 0
@@ -82,7 +87,7 @@ def castable(x, dtype):
     )
 
 
-_HELPERS = {each.__name__: each for each in (make, plain, whole, castable, pickle, copy)}
+_HELPERS = {each.__name__: each for each in (make, plain, whole, modest, castable, pickle, copy)}
 _compile = lru_cache(4096)(lambda source, mode: compile(source, "<program>", mode))
 
 
