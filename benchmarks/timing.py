@@ -20,7 +20,7 @@ def fastest(call, seconds):
 
 def in_memory(result):
     """Every result as a NumPy array, which makes ndx compute it."""
-    return [np.asarray(each) for each in (result if isinstance(result, tuple) else (result,))]
+    return tuple(map(np.asarray, result)) if isinstance(result, tuple) else (np.asarray(result),)
 
 
 def agree(found, expected):

@@ -192,11 +192,9 @@ def prepare(
         return None
     if found.work < settings.small and (found.inexact or not waiting):
         return None  # a small result has NumPy's own bits
-    if errstate_token(None) is not _errstate[0] or _errstate[1]:
-        if errors_are_watched() and found.steps[0].layout.device.is_host:
-            return None
-    place = 0
-    for convert in found.converters:
+    if errors_are_watched() and found.steps[0].layout.device.is_host:
+        return None
+    for place, convert in enumerate(found.converters):
         arg = args[place]
         if convert is not None:
             try:
@@ -205,7 +203,6 @@ def prepare(
                 return None
         elif type(arg) is not Node:
             args[place] = node_of(arg) if type(arg) is NDArray else snapshot(arg)
-        place += 1
     return found, tuple(args)
 
 
@@ -228,6 +225,8 @@ def apply(function: Any, operands: Sequence[Any], *options: Any) -> Any:
 
 def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
     """`apply` in half the time, for one or two tracked arrays and scalars; or else None."""
+    first: Any
+    second: Any
     if type(x) is not NDArray:
         first = type(x)
     elif (node := x._node) is None:

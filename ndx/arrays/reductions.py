@@ -27,7 +27,7 @@ ndarray = np.ndarray
 SHORT_ROW = 32
 PAIRWISE_FROM = 8  # NumPy adds fewer elements one by one
 MANY_LINES = 2048  # a warp's worth for half of a large GPU's processors
-UFUNC_OF = {
+UFUNC_OF: dict[str, Any] = {
     "sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum, "nanmax": np.fmax,
     "nanmin": np.fmin, "any": np.logical_or, "all": np.logical_and,
 }  # fmt: skip
@@ -154,7 +154,7 @@ def _fold(
 
 def _folding(name: str) -> Callable[..., Any]:
     function, takes_dtype = getattr(np, name), name in ("sum", "prod")
-    reduce = UFUNC_OF[name].reduce
+    reduce: Any = UFUNC_OF[name].reduce
     fixed = np.dtype(bool) if name in ("any", "all") else None
 
     def fold(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge, reductions
-from ndx.arrays.ndarray import NDArray, buffer_of, method, untracked
+from ndx.arrays.ndarray import NDArray, method, untracked
 from ndx.arrays.reductions import deliver, fits, is_large, is_mask_for, is_small, pending
 from ndx.arrays.ufuncs import elementwise
 from ndx.arrays.ufuncs import where as select
@@ -17,6 +17,7 @@ from ndx.shapes import normalize_axes
 
 ndarray = np.ndarray
 FLOAT64 = np.dtype(np.float64)
+_add_up: Any = np.add.reduce
 
 
 def _in_numpy(function: Any, a: Any, **options: Any) -> Any:
@@ -40,7 +41,7 @@ class _Sample:
     def __init__(self, a: Any, axis: Any, where: Any, skip_nan: bool) -> None:
         self.values = a if type(a) is NDArray else untracked(a)
         self.axes = normalize_axes("mean", axis, a.ndim)
-        self.where = None if where is NO_VALUE or where is True else where
+        self.where: Any = None if where is NO_VALUE or where is True else where
         self.skip_nan = skip_nan and a.dtype.kind in "fc"
         self.whole = self.where is None and not self.skip_nan
         self.dtype = a.dtype if a.dtype.kind in "fc" else FLOAT64
@@ -82,11 +83,11 @@ class _Sample:
         return _quotient(total, select(freedom > 0, freedom, np.nan))
 
 
-def _squared_magnitude(x: NDArray) -> NDArray:
+def _squared_magnitude(x: Any) -> Any:
     return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
 
 
-def _quotient(total: NDArray, count: Any) -> NDArray:
+def _quotient(total: NDArray, count: Any) -> Any:
     """Divided in double precision, as by NumPy, whose counts are int64."""
     divisor = np.float64(count) if isinstance(count, int | float) else count
     return (total / divisor).astype(total.dtype, copy=False)
@@ -105,7 +106,7 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
         data, result = a._buffer if type(a) is NDArray else None, None
         if data is not None and data.dtype is FLOAT64 and data.size and is_small(data, axis):
             if not skip_nan and dtype is out is None and where is NO_VALUE:
-                total = np.add.reduce(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
+                total = _add_up(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
                 result = total / (data.size // total.size)
                 return untracked(result) if type(result) is ndarray else result
         elif not skip_nan and where is NO_VALUE and is_large(a, axis) and a.dtype.kind != "c":
@@ -123,13 +124,13 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
 
 def _small_variance(data: np.ndarray, axis: Any, ddof: Any, keepdims: Any) -> Any:
     """NumPy's own steps and bits, without the checks that take most of its time."""
-    totals = np.add.reduce(data, axis, None, None, axis is not None)
+    totals = _add_up(data, axis, None, None, axis is not None)
     count = data.size // totals.size
     if type(ddof) is not int or ddof >= count or not data.ndim:
         return None
     deviations = data - totals / count
     deviations *= deviations
-    return np.add.reduce(deviations, axis, None, None, keepdims) / (count - ddof)
+    return _add_up(deviations, axis, None, None, keepdims) / (count - ddof)
 
 
 def _spreading(function: Any, skip_nan: bool, root: bool) -> Callable[..., Any]:
@@ -238,9 +239,9 @@ nanargmin = _position_skipping_nan(np.nanargmin, reductions.argmin, np.inf)
 
 @bridge.implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    if type(a) is NDArray and a._buffer is not None and axis is None and not keepdims:
-        if a._buffer.size < settings.small or a._buffer.dtype == bool:  # NumPy counts by the word
-            return np.count_nonzero(buffer_of(a))
+    data = a._buffer if type(a) is NDArray and axis is None and not keepdims else None
+    if data is not None and (data.size < settings.small or data.dtype == bool):
+        return np.count_nonzero(data)  # which takes bools a word at a time
     if not (is_large(a) and a.size and a.ndim):
         return _in_numpy(np.count_nonzero, a, axis=axis, keepdims=keepdims)
     values = a if type(a) is NDArray else untracked(a)

@@ -117,7 +117,7 @@ def assign(target: NDArray, value: Any) -> bool:
             same = node_of(target)
             if same.args is None and (arg.address, arg.layout) == (same.address, same.layout):
                 return bool(
-                    not device.is_host or same.buffer.flags.writeable
+                    not device.is_host or buffer_of(target).flags.writeable
                 )  # `x[i] += 1` ends so
     else:
         return False

@@ -6,7 +6,7 @@ each kernel that needs them. Choosing targets asks "does it pay", grouping them 
 
 from dataclasses import dataclass, field
 
-from ndx.engine.graph import Layout
+from ndx.engine.graph import Layout, Step
 from ndx.engine.trace import HELD, ROOT, WRITTEN, Form, Term
 from ndx.ops.reducers import Reducer
 
@@ -114,7 +114,7 @@ class Fusion:
             return "the kernel before it is full"
         step = self.terms[place].step
         first = None if group.reduction is None else self.terms[group.reduction].step
-        if first and any(getattr(each.operation, "sequential", "") for each in (first, step)):
+        if first and (_is_sequential(first) or _is_sequential(step)):
             return "a product or scan sets its own order"
         if needs & group.finishing:
             assert first
@@ -129,6 +129,10 @@ class Fusion:
             same = (step.axes, step.layout.shape) == (first.axes, first.layout.shape)
             return None if same else "it reduces other axes"
         return None
+
+
+def _is_sequential(step: Step) -> bool:
+    return isinstance(step.operation, Reducer) and step.dtypes[0].kind in step.operation.sequential
 
 
 def _share_equal_terms(form: Form) -> dict[int, Term]:

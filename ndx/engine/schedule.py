@@ -33,7 +33,7 @@ class Schedule:
 
 @lru_cache(1024)
 def schedule(form: Form) -> Schedule:
-    """Where masks make the longest axis differ each time, the programs are still worked out once."""
+    """Forms that differ only in their longest axis, as after a mask, share their programs."""
     layouts = [entry if type(entry) is Layout else entry[0].layout for entry in form]  # type: ignore[index]
     longest = max([2, *(size for layout in layouts for size in layout.shape)])
     known = _first_with(

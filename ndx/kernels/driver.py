@@ -53,7 +53,7 @@ class Words:
 
 
 class Driver:
-    """`ndx_entry(team, job, arguments, me)`: thread 0 leads a job, the others serve until stopped."""
+    """`ndx_entry(team, job, arguments, me)`: thread 0 leads a job, and the others serve."""
 
     def __init__(self) -> None:
         self.module = ir.Module()

@@ -57,7 +57,7 @@ vars(step).update({name: _step(name) for name in STEPS})
 
 @emitted
 def least(emitter: CPUEmitter, x: Value, y: Value) -> Value:
-    return select(x < y, x, y)  # type: ignore[no-any-return]
+    return select(x < y, x, y)
 
 
 words_at = emitted(lambda emitter, address: address, WORDS)

@@ -24,10 +24,10 @@ with exclusively():
 
 def _llvm(function: Callable[..., None], second: Any) -> str:
     """A module in which the function is called `ndx_entry`."""
-    if config.DISABLE_JIT:
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise RuntimeError("ndx compiles its kernels with Numba: unset NUMBA_DISABLE_JIT")
     arguments = WORDS, second, types.int64, types.int64
-    compiled = njit(types.none(*arguments), **OPTIONS)(function)
+    compiled: Any = njit(types.none(*arguments), **OPTIONS)(function)
     symbol = compiled.overloads[arguments].fndesc.mangled_name
     return str(compiled.inspect_llvm(arguments).replace(f"@{symbol}(", "@ndx_entry("))
 

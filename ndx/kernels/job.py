@@ -83,7 +83,7 @@ def _cut_into_slabs(chain: list[tuple[Loop, list[int]]]) -> None:
     rows = chain[0][0].stage.shape[0]
     widest = max(math.prod(loop.stage.shape) for loop, _ in chain)
     slab = _rounded(max(SLAB_ELEMENTS * rows // widest, 1))
-    for loop, frame in chain:
+    for _, frame in chain:
         frame[f.STEP] = frame[f.UNITS] // rows * slab
     loop, frame = chain[-1]
     first_read = {operand.buffer for operand in chain[0][0].stage.inputs}

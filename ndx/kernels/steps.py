@@ -46,7 +46,7 @@ class Shared(Variable):
         steps.slots += 1
 
     @property
-    def slot(self) -> ir.Value:  # type: ignore[override]
+    def slot(self) -> ir.Value:
         b, kind = self.emitter.builder, widen(element_type(self.dtype), self.lanes)
         return b.bitcast(b.gep(b.function.args[0], [self.offset]), kind.as_pointer())
 

@@ -75,6 +75,7 @@ def _cut(array: np.ndarray, part: slice | None) -> np.ndarray:
 def _step(stage: Stage, i: int, operands: list[np.ndarray], kernel: RunStage) -> np.ndarray:
     operation, dtype, _ = stage.program.instructions[i]
     assert not isinstance(operation, Read)
+    reduced: tuple[int, ...]
     if isinstance(operation, Operation):
         if operation is CAST:
             return operands[0].astype(dtype)

@@ -4,6 +4,7 @@ A state is a tuple of real `Value`s, so a back end can keep one per lane, thread
 knowing what it means.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ndx.ops import arithmetic, comparison
-from ndx.ops.value import Complex, Emitter, Number, Value, cast, part_dtype, select
+from ndx.ops.value import Complex, Emitter, Number, Value, cast, fma, part_dtype, select
 
 State: TypeAlias = tuple[Value, ...]
 INDEX = np.dtype(np.int64)
@@ -130,10 +131,15 @@ class CompensatedSum(Sum):
 
     def finish(self, state: State, count: Value, dtype: np.dtype) -> Number:
         n = len(state) // 2
-        # The error of a total that overflowed is NaN.
-        pairs = zip(state[:n], state[n:], strict=True)
-        totals = tuple(select(error == error, total + error, total) for total, error in pairs)
-        return super().finish(totals, count, dtype)
+        results = []
+        for total, error in zip(state[:n], state[n:], strict=True):
+            if self.divides:  # rounded once, which makes it the best centre for a variance
+                divisor = cast(count, np.float64)
+                quotient = total / divisor
+                total, error = quotient, (fma(-quotient, divisor, total) + error) / divisor
+            # The error of a total that overflowed is NaN.
+            results.append(select(error == error, total + error, total))
+        return cast(whole(tuple(results)), dtype)
 
 
 def _two_sum(total: Value, term: Value, error: Value) -> tuple[Value, Value]:
@@ -187,11 +193,14 @@ class Position(Reducer):
 
 
 def _sums(name: str, divides: bool) -> tuple[Sum, Sum, Sum]:
-    common: Any = arithmetic.add, lambda dtype: 0, np.add.reduce, "fc"
+    common: dict[str, Any] = {
+        "combine": arithmetic.add, "identity": lambda dtype: 0, "reference": np.add.reduce,
+        "inexact": "fc", "divides": divides,
+    }  # fmt: skip
     return (
-        Sum(name, *common, divides=divides),
-        Sum(f"wide_{name}", *common, accurate=True, divides=divides),
-        CompensatedSum(f"compensated_{name}", *common, accurate=True, divides=divides),
+        Sum(name, **common),
+        Sum(f"wide_{name}", accurate=True, **common),
+        CompensatedSum(f"compensated_{name}", accurate=True, **common),
     )
 
 
@@ -214,16 +223,17 @@ def _nan_or(otherwise: Callable[[np.dtype], Any]) -> Callable[[np.dtype], Any]:
 _lowest, _highest = _extreme(-1), _extreme(1)
 
 # A float extreme is inexact in one bit only: the sign of a zero that ties with the other zero.
+# A complex one is the first of the NaNs, which differ in their other part.
 REDUCERS = {
     reducer.name: reducer
     for reducer in (
         Reducer("prod", arithmetic.multiply, lambda _: 1, np.multiply.reduce, "fc", "fc"),
-        Reducer("max", comparison.maximum, _lowest, np.maximum.reduce, "fc"),
-        Reducer("min", comparison.minimum, _highest, np.minimum.reduce, "fc"),
-        Reducer("nanmax", comparison.fmax, _nan_or(_lowest), np.fmax.reduce, "fc"),
-        Reducer("nanmin", comparison.fmin, _nan_or(_highest), np.fmin.reduce, "fc"),
-        Reducer("any", Value.__or__, lambda _: False, np.logical_or.reduce),
-        Reducer("all", Value.__and__, lambda _: True, np.logical_and.reduce),
+        Reducer("max", comparison.maximum, _lowest, np.maximum.reduce, "fc", "c"),
+        Reducer("min", comparison.minimum, _highest, np.minimum.reduce, "fc", "c"),
+        Reducer("nanmax", comparison.fmax, _nan_or(_lowest), np.fmax.reduce, "fc", "c"),
+        Reducer("nanmin", comparison.fmin, _nan_or(_highest), np.fmin.reduce, "fc", "c"),
+        Reducer("any", operator.or_, lambda _: False, np.logical_or.reduce),
+        Reducer("all", operator.and_, lambda _: True, np.logical_and.reduce),
         Position("argmax", comparison.greater, _lowest, np.argmax),
         Position("argmin", comparison.less, _highest, np.argmin),
         Scan("cumsum", arithmetic.add, lambda _: 0, np.add.accumulate, "", "biufc", True),
@@ -233,6 +243,6 @@ REDUCERS = {
     )
 }
 FLOAT_REDUCERS = REDUCERS | {
-    "max": FloatExtreme("float_max", Value.__gt__, _lowest, np.maximum.reduce, "f"),
-    "min": FloatExtreme("float_min", Value.__lt__, _highest, np.minimum.reduce, "f"),
+    "max": FloatExtreme("float_max", operator.gt, _lowest, np.maximum.reduce, "f"),
+    "min": FloatExtreme("float_min", operator.lt, _highest, np.minimum.reduce, "f"),
 }
