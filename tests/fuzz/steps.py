@@ -225,7 +225,7 @@ class Steps:
         x, y = self._operand(shape), self._beside(shape)
         where = f", where={self._beside(shape)} > 1" * self._chance(3)
         if function in ("less", "equal") and not (x[0] == y[0] == "v"):
-            where = ""  # NumPy 2.4 crashes on an integer that is out of the other's range
+            function = "add"  # NumPy crashes on an integer that is out of the other's range
         call = f"{self.pick(['xp', 'np'])}.{function}({x}, {y}, out={name}{where})"
         guard = self._guard(function, x, y)
         if where:  # NumPy's copy of an overlapping output rounds the elements left out
