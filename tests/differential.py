@@ -26,11 +26,11 @@ import pytest
 import ndx as nd
 
 SMALL, LARGE = 7, 300_007
-JUST_LARGE = 2 * nd.settings.small + 11 if nd.settings.small else 1001  # and so is half of it
+JUST_LARGE = nd.settings.small + 11
 ULPS = 4
 REORDERED_SUM = {16: 2e-3, 32: 2e-5, 64: 1e-10}  # relative, by the bits in a float
 INF, NAN = float("inf"), float("nan")
-ODD = [0.0, -0.0, 1.5, -2.5, INF, -INF, NAN]
+EDGES = [0.0, -0.0, 1.5, -2.5, INF, -INF, NAN]
 
 
 @cache
@@ -39,7 +39,7 @@ def values_of(name, n):
     count = np.arange(np.prod(shape)).reshape(shape)
     match name.lower():
         case "odd":
-            return np.resize(ODD, shape)
+            return np.resize(EDGES, shape)
         case "gaps":
             return np.where((count % 3 == 2) | (count % 5 == 1), NAN, count % 97)
         case "mask":
@@ -75,7 +75,7 @@ def limits(dtype):
 def outcome(source, xp, n, pending, extra):
     """What the case gives, or the exception that it raises. Large operands may start pending."""
     tree = ast.parse(source)
-    names = {"xp": xp, "np": np, "n": n, "inf": INF, "nan": NAN, "ODD": ODD, "limits": limits}
+    names = {"xp": xp, "np": np, "n": n, "inf": INF, "nan": NAN, "EDGES": EDGES, "limits": limits}
     names |= {"copy": copy, "operator": operator, "pickle": pickle, **extra}
     names["cycle"] = lambda *args: cycle(xp, n, *args)
     names["pairs"] = lambda *args: pairs(xp, n, *args)
