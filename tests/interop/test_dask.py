@@ -164,3 +164,12 @@ def test_a_cluster_spills_data_that_its_workers_cannot_hold(tmp_path):
         end = x[-chunk:].compute()
         assert type(end) is nd.NDArray and end[-1] == 2 * x.size - 1
         assert set(client.nthreads()) == workers  # none was killed for its memory
+
+
+@pytest.mark.slow
+def test_the_race_checks_its_answers_and_reports(capsys):
+    pytest.importorskip("distributed")
+    from benchmarks import dask_race
+
+    dask_race.main(["--scheduler=threads", "--rows=200", "--chunk-rows=100", "--repeats=1"])
+    assert "geomean of fused work" in capsys.readouterr().out

@@ -46,7 +46,8 @@ def test_the_text(x):
         f"kernel 1 on {x.device}, over (3, 4)",
         "    read x0: float64[3, 4]",
         "    t0 = prod(x0, axis=1) -> store float64[3, 1]",
-        f"kernel 2 on {x.device}, over (3, 4): separate because a product or scan sets its own order",
+        f"kernel 2 on {x.device}, over (3, 4): "
+        "separate because a product or scan sets its own order",
         "    read x0: float64[3, 4]",
         "    read t0: float64[3, 1]",
         "    t1 = subtract(x0, t0)",

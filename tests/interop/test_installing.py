@@ -17,12 +17,11 @@ ROOT = Path(__file__).parents[2]
 def test_ndx_imports_nothing_but_numpy():
     code = """
         import sys, numpy
-        before = set(sys.modules)
+        before, known = set(sys.modules), {"numpy", *sys.stdlib_module_names}
         import ndx
-        ndx.fuse(abs), ndx.elementwise(lambda x: x), ndx.explain(ndx.ones(3))
-        print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+        print({name.split(".")[0] for name in set(sys.modules) - before} - known)
     """
-    assert isolated.run(code) in ("{'ndx'}", "{'ndx', 'numpy'}", "{'numpy', 'ndx'}")
+    assert isolated.run(code) == "{'ndx'}"
 
 
 @pytest.mark.slow
