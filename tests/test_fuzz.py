@@ -73,6 +73,16 @@ REGRESSIONS = {
         DENSE, "v1 = v0 + 1", "rows = xp.array([v0[0], v0[1, :3]], object)", "v2 = v0 * 2",
         "rows[0][...] = 7",
     ],
+    "a view stays writeable when its base does not": [
+        DENSE, "v1 = v0[1:]", "v0.flags.writeable = False", "v2 = v0 * 2", "xp.flip(v1)[...] = 7",
+    ],
+    "a dtype's metadata stays with its array": [
+        "v0 = xp.array(np.ones(77, np.dtype('f', metadata={'a': 1})))", "v1 = v0 * 2",
+        "seen = [bool(x.dtype.metadata) for x in (v0, v0.copy(), xp.arange(77, dtype='f') * 2)]",
+    ],
+    "int64 does not turn into longlong": [
+        "v0 = xp.arange(78, dtype='q') + 1", "seen = type((xp.arange(78) + 1)[0]) is np.int64",
+    ],
 }  # fmt: skip
 
 
@@ -83,3 +93,4 @@ def test_regressions(name, monkeypatch):
     with limits.tier(compiled=False):
         for source in [*REGRESSIONS[name], COMPARE_ALL]:
             twins.run(Line(source))
+    assert twins.errors == ("error" in name)

@@ -175,7 +175,7 @@ def _view_if_inside(array: NDArray, result: Buffer) -> NDArray | None:
     offset = device.address(result) - device.address(whole)
     if not 0 <= offset < whole.nbytes:
         return None
-    if not device.is_host:
+    if not device.is_host or result.flags.writeable > whole.flags.writeable:
         return view_of(array, result)
     # The result may hang on a lent buffer, which would keep the storage exposed.
     view = ndarray(result.shape, result.dtype, whole.ravel("K"), offset, result.strides)

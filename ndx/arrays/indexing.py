@@ -171,7 +171,7 @@ def _assign(self: NDArray, index: Any, value: Any) -> None:
             if type(part) is NDArray and assign(part, value):
                 return
     if self.device.is_host:
-        for operand in (index, value):
+        for operand in (index,) if self.dtype.hasobject else (index, value):
             if type(operand) is NDArray and not operand.device.is_host:
                 raise mixed_devices("__setitem__", self.device, operand.device)
         value = (

@@ -39,7 +39,7 @@ def astype(
     to = None if is_dtype_class(dtype) else np.dtype(dtype)
     if to in KERNEL_DTYPES and order in ORDERS and casting != "same_value" and type(copy) is bool:
         drops_part = self.dtype.kind == "c" != to.kind  # of which NumPy warns
-        if np.can_cast(self.dtype, to, casting) and not drops_part:
+        if np.can_cast(self.dtype, to, casting) and not drops_part and not to.metadata:
             if not copy and to == self.dtype and (order == "K" or self.flags[order]):
                 return self
             if (result := apply(CAST, (self,), to, "unsafe", order)) is not None:
@@ -51,7 +51,8 @@ def astype(
 def copy(self: NDArray, order: Any = "C") -> Any:
     if _is_small(self):
         return untracked(self._buffer.copy(order))
-    result = apply(CAST, (self,), self.dtype, "no", order) if order in ORDERS else None
+    has_kernel = order in ORDERS and not self.dtype.metadata
+    result = apply(CAST, (self,), self.dtype, "no", order) if has_kernel else None
     return bridge.call(ndarray.copy, (self, order), {}) if result is None else result
 
 

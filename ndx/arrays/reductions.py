@@ -209,12 +209,18 @@ def _folding(name: str) -> Callable[..., Any]:
     return bridge.implements(function)(fold if takes_dtype else logical if fixed else extreme)
 
 
+def _is_quick_search(data: np.ndarray, axis: Any) -> bool:
+    """NumPy searches one gapless run so well that threads win only on many wide elements."""
+    is_run = (axis is None or data.ndim == 1) and data.flags.c_contiguous
+    return is_run and data.dtype.kind != "c" and data.nbytes < 256 * settings.small
+
+
 def _positioning(name: str) -> Callable[..., Any]:
     function, on_buffer = getattr(np, name), getattr(ndarray, name)
 
     def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = NO_VALUE) -> Any:
-        data = a._buffer if type(a) is NDArray else None
-        if data is not None and data.size < settings.small and out is None and keepdims is NO_VALUE:
+        data = a._buffer if type(a) is NDArray and out is None and keepdims is NO_VALUE else None
+        if data is not None and (data.size < settings.small or _is_quick_search(data, axis)):
             result = on_buffer(data, axis)
             return untracked(result) if type(result) is ndarray else result
         if is_large(a) and type(axis) is not tuple:

@@ -30,17 +30,20 @@ def call_ufunc(
     *args: Any,
     out: Any = None,
     where: Any = True,
-    order: str = "K",
+    order: str | None = None,
     subok: bool = True,
     **options: Any,
 ) -> Any:
     operands = args[: original.nin]
     outs = args[original.nin :] or (out if type(out) is tuple else (out,))
+    outs += (None,) * (original.nout - len(outs))
     if not original.signature:
         _rehearse(xp, original, operands, outs, options)
+        if "signature" in options:
+            raise NotImplementedError("CuPy's has no signature parameter")
     if all(each is None for each in outs):
         result = ufunc(*operands, **options)
-        return result if order in "KA" or original.nout > 1 else xp.asarray(result, order=order)
+        return xp.asarray(result, order=order) if order and original.nout == 1 else result
     if where is True:
         return ufunc(*operands, out=outs if len(outs) > 1 else outs[0], **options)
     results = ufunc(*operands, **options)
@@ -56,15 +59,15 @@ def _rehearse(xp: Any, ufunc: np.ufunc, operands: Any, outs: Any, options: dict[
         return np.empty(0, x.dtype) if isinstance(x, xp.ndarray) else x
 
     for out in outs:
-        _check_writable(out)
+        check_writable(out)
     result = ufunc(*map(empty, (*operands, *outs)), **options)
     if ufunc is np.power and result.dtype.kind == "i" and (xp.asarray(operands[1]) < 0).any():
         raise ValueError("Integers to negative integer powers are not allowed.")
 
 
-def _check_writable(a: Any) -> None:
+def check_writable(a: Any) -> None:
     """CuPy has no read-only arrays, but threads would race to write to a broadcast one."""
-    axes = zip(a.shape, a.strides, strict=True) if a is not None and a.size else ()
+    axes = zip(a.shape, a.strides, strict=True) if getattr(a, "size", 0) else ()
     if any(size > 1 and not stride for size, stride in axes):
         raise ValueError("assignment destination is read-only")
 
@@ -79,8 +82,8 @@ def _check_bounds(indices: Any, size: int, axis: int) -> None:
 def _check_key(xp: Any, a: Any, key: Any) -> None:
     """Check the integer arrays of an index. CuPy checks all else."""
     given = key if type(key) is tuple else (key,)
-    parts = [np.asarray(k) if isinstance(k, list | tuple | bool | np.bool_) else k for k in given]
-    arrays = [isinstance(part, np.ndarray | xp.ndarray) for part in parts]
+    parts = [xp.asarray(k) if isinstance(k, list | tuple | bool | np.bool_) else k for k in given]
+    arrays = [isinstance(part, xp.ndarray) for part in parts]
     spans = [
         part.ndim if array and part.dtype == bool else int(part is not None and part is not ...)
         for part, array in zip(parts, arrays, strict=True)
@@ -100,7 +103,7 @@ def getitem(xp: Any, a: Any, key: Any, /) -> Any:
 
 @adapts("ndarray.__setitem__")
 def setitem(xp: Any, a: Any, key: Any, value: Any, /) -> None:
-    _check_writable(a)
+    check_writable(a)
     _check_key(xp, a, key)
     a[key] = xp.asarray(value, a.dtype) if isinstance(value, list | tuple | np.ndarray) else value
 
@@ -108,7 +111,28 @@ def setitem(xp: Any, a: Any, key: Any, value: Any, /) -> None:
 @adapts("ufunc.at")
 def at(xp: Any, method: Any, a: Any, key: Any, b: Any = None, /) -> None:
     _check_key(xp, a, key)
-    method(a, key, b)
+    method(a, key, xp.asarray(b) if isinstance(b, list | tuple) else b)
+
+
+@adapts("ufunc.reduce")
+def reduce(
+    xp: Any,
+    method: Any,
+    a: Any,
+    /,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+) -> Any:
+    """CuPy's own, with a signature to show that it takes no `initial` or `where`."""
+    return method(a, axis, dtype, out, keepdims)
+
+
+@adapts("ndarray.__contains__")
+def contains(xp: Any, a: Any, value: Any, /) -> bool:
+    is_number = isinstance(value, xp.ndarray) or np.asarray(value).dtype.kind in "biufc"
+    return is_number and bool((a == (xp.asarray(value) if np.iterable(value) else value)).any())
 
 
 @adapts("take")
@@ -178,7 +202,7 @@ def partition_in_place(xp: Any, a: Any, kth: Any, /, axis: int = -1) -> None:
 def astype(
     xp: Any, a: Any, /, dtype: Any, order: str = "K", casting: Any = "unsafe", copy: bool = True
 ) -> Any:
-    np.empty(0, a.dtype).astype(dtype, casting=casting)  # raises what NumPy would
+    dtype = np.empty(0, a.dtype).astype(dtype, casting=casting).dtype  # with NumPy's errors
     return a.astype(dtype, order=order, copy=copy)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ndx.cuda import random
-from ndx.cuda.adapters import ADAPTERS, call_ufunc
+from ndx.cuda.adapters import ADAPTERS, call_ufunc, check_writable
 
 TO_THE_HOST = 'Move the arrays to the CPU with x.to_device("cpu"), and the result back if need be.'
 
@@ -29,16 +29,16 @@ METHODS = _names("""all any argmax argmin argpartition argsort choose clip cumpr
     var""")
 # Parameters that take an array, and those that take a sequence of arrays.
 ARRAYS = _names("""a a1 a2 a_max a_min append ar ar1 ar2 arr array ary aweights b condition element
-    fill_value fp fweights indices m mask prepend sample sorter src test_elements to_begin to_end v values
-    weights x x1 x2 xp y""")
+    fill_value fp fweights indices m mask prepend sample sorter src test_elements to_begin to_end v
+    values weights x x1 x2 xp y""")
 SEQUENCES = _names("arrays arys choicelist condlist multi_index tup xi")
-KEEP_SCALARS = _names(
-    "where clip copyto full full_like"
-)  # in these a Python number takes its neighbour's dtype
+# Functions in which a Python number takes its neighbour's dtype.
+KEEP_SCALARS = _names("clip copyto full full_like putmask where")
 HINTS = _names("device hermitian kind like sorted stable subok")  # the result is right without
-# Parameters that take a number or a shape, which a reduction on the GPU gives as a 0-d array.
-NUMBERS = _names("""M N axis decimals k kth minlength n num range reps shape shift start
-    start_or_stop step stop""")
+# Parameters that CuPy reads on the host. A program on a GPU computes these there too.
+BOUNDS = _names("range start start_or_stop step stop")
+SIZES = _names("""M N axes axis decimals indices_or_sections k kth minlength n num pad_width reps
+    shape shift""")
 OUTPUT = _names("array2string array_repr array_str save savetxt savez savez_compressed")
 DEFAULTS = {"put": {"mode": "raise"}, "ravel_multi_index": {"mode": "raise"}}  # CuPy's differ
 
@@ -51,14 +51,18 @@ def call(xp: Any, function: Callable[..., Any], args: Sequence[Any], kwargs: dic
         if name is None:
             return function(*args, **kwargs)
         if name in OUTPUT or name.startswith("testing."):
-            on_host = {key: _download(xp, value) for key, value in kwargs.items()}
-            return function(*_download(xp, args), **on_host)
+            args, values = _download(xp, [args, list(kwargs.values())], xp.ndarray.get)
+            return function(*args, **dict(zip(kwargs, values, strict=True)))
         return _call_cupy(xp, name, function, args, kwargs)
     except NotImplementedError as error:
         reason = str(error).rstrip(".") or "CuPy lacks this form"
         raise NotImplementedError(
             f"{function.__name__} on a GPU: {reason}. {TO_THE_HOST}"
         ) from None
+    except ValueError as error:
+        if str(error).startswith("Unsupported dtype"):
+            raise TypeError(f"{function.__name__} on a GPU: {error}. {TO_THE_HOST}") from None
+        raise
 
 
 def _call_cupy(xp: Any, name: str, function: Any, args: Sequence[Any], kwargs: dict) -> Any:
@@ -68,7 +72,8 @@ def _call_cupy(xp: Any, name: str, function: Any, args: Sequence[Any], kwargs: d
     if isinstance(function, np.ufunc):
         operands = [_upload(xp, operand, scalars=False) for operand in args]
         return call_ufunc(xp, function, target, *operands, **kwargs)
-    args, kwargs = _translate(xp, name, function, args, kwargs)
+    if not name.endswith(".at"):  # whose tuple of indices is no array
+        args, kwargs = _translate(xp, name, function, args, kwargs)
     if not name.startswith("linalg."):
         return target(*args, **kwargs)
     from cupyx import errstate
@@ -95,8 +100,8 @@ def _counterpart(xp: Any, name: str) -> Callable[..., Any]:
     try:
         if name in ADAPTERS:
             return partial(ADAPTERS[name], xp)
-        if name.endswith(".at"):
-            return partial(ADAPTERS["ufunc.at"], xp, attrgetter(name)(xp))
+        if adapter := ADAPTERS.get(f"ufunc.{name.partition('.')[2]}"):
+            return partial(adapter, xp, attrgetter(name)(xp))
         return attrgetter(name)(xp)  # type: ignore[no-any-return]
     except AttributeError:
         raise NotImplementedError("CuPy lacks it") from None
@@ -126,8 +131,10 @@ def _translate(
             value = _upload(xp, value, scalars=name not in KEEP_SCALARS)
         elif key in SEQUENCES and isinstance(value, list | tuple):
             value = [_upload(xp, member, scalars=True) for member in value]
-        elif key in NUMBERS:
-            value = _download(xp, value, most_axes=0)
+        elif key in SIZES or key in BOUNDS:
+            value = _download(xp, value, xp.ndarray.tolist if key in SIZES else _item_if_0_d)
+        elif key in ("out", "dst"):
+            check_writable(value)
         if parameter.kind is Parameter.VAR_POSITIONAL:
             positional += value
         elif parameter.kind is Parameter.VAR_KEYWORD:
@@ -156,9 +163,11 @@ def _upload(xp: Any, value: Any, scalars: bool) -> Any:
     return xp.asarray(value) if listed or (number and scalars) else value
 
 
-def _download(xp: Any, value: Any, most_axes: int = 64) -> Any:
+def _download(xp: Any, value: Any, fetch: Callable[[Any], Any]) -> Any:
     if type(value) in (list, tuple):
-        return type(value)(_download(xp, member, most_axes) for member in value)
-    if isinstance(value, xp.ndarray) and value.ndim <= most_axes:
-        return value.get() if most_axes else value.item()
-    return value
+        return type(value)(_download(xp, member, fetch) for member in value)
+    return fetch(value) if isinstance(value, xp.ndarray) else value
+
+
+def _item_if_0_d(array: Any) -> Any:
+    return array if array.ndim else array.item()

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ndx.engine.device import Buffer, Device
-from ndx.ops import Operation
+from ndx.ops import KERNEL_DTYPES, Operation
 from ndx.ops.reducers import Reducer
 from ndx.shapes import axis_order, dense_strides
 
@@ -24,6 +24,8 @@ os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_
 
 REMEMBERED = 4096  # entries in each cache that is keyed by sizes
 INPUT_WEIGHT = 3  # an operation weighs 1
+# Equal dtypes share a layout, which must not pass on one's metadata, or `longlong` for `int64`.
+_PLAIN = {dtype: np.dtype(dtype.str) for dtype in KERNEL_DTYPES}
 
 
 class Layout:
@@ -34,7 +36,8 @@ class Layout:
     def __init__(
         self, shape: tuple[int, ...], dtype: np.dtype, strides: tuple[int, ...], device: Device
     ) -> None:
-        self.shape, self.dtype, self.strides, self.device = shape, dtype, strides, device
+        self.shape, self.strides, self.device = shape, strides, device
+        self.dtype = _PLAIN.get(dtype, dtype)
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
         # Large inputs weigh more, so that a graph is soon asked what memory it keeps alive.

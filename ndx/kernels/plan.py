@@ -19,10 +19,13 @@ from ndx.kernels.target import REGISTER_BYTES
 
 ORDERED_LANES = 16  # of a float reduction, on every processor
 SHORT = 4  # an innermost axis of this size is better looped over than laid along the lanes
+LONG = 64  # one of this size fills the lanes
+WORTH_MERGING = 48
 LONG_BLOCK, SHORT_BLOCK = 1 << 14, 1 << 10
 FEW_RESULTS = 256  # too few to share among threads, so each is split into blocks
 TRANSPOSED_TILE, TRANSPOSED_BLOCK = 256, 64
 PREFETCH_BYTES = 8192
+WORTH_WIDENING = 1000
 WORTH_PEELING = 256
 WORTH_PACKING = 16  # times that each element of a strided input is read
 MAX_PACKED = 1 << 16
@@ -75,9 +78,9 @@ class Loop:
         return f.HEADER + 3 * len(self.kernel.access) + len(self.stage.scalars)
 
     def _ahead(self, lane_stride: int, row_stride: int) -> int:
-        if abs(lane_stride) > max(abs(row_stride), f.LINE_BYTES):
-            return row_stride * self.group * 2
-        if abs(row_stride) * self.group > PREFETCH_BYTES:
+        if self.row.size > LONG and abs(lane_stride) > max(abs(row_stride), f.LINE_BYTES):
+            return row_stride * self.group * 2  # a transposed operand's next lines
+        if self.row.size > self.group and abs(row_stride) * self.group > PREFETCH_BYTES:
             return row_stride * self.group
         return PREFETCH_BYTES if lane_stride > 0 else -PREFETCH_BYTES
 
@@ -119,7 +122,8 @@ def _kernel(program: Program, loop: str, strides: tuple[int, ...]) -> Kernel:
         access.append(step if not rest and lowest <= step <= highest else f.STRIDED)
     dtypes = [each.dtype for each in program.instructions]
     widest = max(4 if dtype == np.float16 else dtype.itemsize for dtype in dtypes)
-    lanes = min(2 * REGISTER_BYTES // widest, 16 if f.STRIDED in access else 64)
+    registers = 4 if program.cost >= WORTH_WIDENING and loop == "elementwise" else 2
+    lanes = min(registers * REGISTER_BYTES // widest, 16 if f.STRIDED in access else 64)
     if loop == "along" and any(map(program.is_inexact, program.reductions)):
         lanes = ORDERED_LANES
     return Kernel(program, loop, lanes, tuple(access))
@@ -134,32 +138,47 @@ def plan(stage: Stage) -> Loop:
     inner_first = list(zip(stage.reduced, stage.shape, strict=True))[::-1]
     is_inner = bool(inner_first) and inner_first[0][0]
     run = math.prod(size for _, size in takewhile(lambda axis: axis[0] == is_inner, inner_first))
-    whole = stage.program.sequential
-    if results == 1 or (
-        run >= ORDERED_LANES if is_inner else run <= SHORT < count // ORDERED_LANES
-    ):
-        # Results that interleave in memory take turns at each block while it is in the cache.
-        block = count if whole else LONG_BLOCK if is_inner else SHORT_BLOCK
-        *reduced, lane = reduced
-        kernel = _kernel(stage.program, "along", lane.strides)
-        return Loop(stage, kernel, lane, _still(stage), kept, reduced, results, count, block)
-    block = count if whole or results > FEW_RESULTS else max(LONG_BLOCK // results, 256)
-    (*kept, lane), (*reduced, row) = kept, reduced
+    if is_inner:  # merging the lanes takes as long as loading some dozens of elements one by one
+        along = run >= (WORTH_MERGING if results >= LONG else ORDERED_LANES)
+    else:
+        along = run <= SHORT and count > LONG
+    if results > 1 and not along:
+        return _plan_across(stage, kept, reduced, is_inner)
+    # Results that interleave in memory take turns at each block while it is in the cache.
+    block = count if stage.program.sequential else LONG_BLOCK if is_inner else SHORT_BLOCK
+    *reduced, lane = reduced
+    kernel = _kernel(stage.program, "along", lane.strides)
+    return Loop(stage, kernel, lane, _still(stage), kept, reduced, results, count, block)
+
+
+def _plan_across(stage: Stage, kept: list[Axis], reduced: list[Axis], is_inner: bool) -> Loop:
+    results, count = _size(kept), _size(reduced)
+    whole = stage.program.sequential or results > FEW_RESULTS
+    block = count if whole else max(LONG_BLOCK // results, 256)
+    in_order = len(kept) < 2 or kept[-1].size > SHORT or kept[-2].size < LONG
+    lane, row = kept.pop(-1 if in_order else -2), reduced.pop()
     tiles = settings.threads * -(-lane.size // (settings.threads * f.MAX_TILE))
     tile = min(max(-(-lane.size // tiles // 64) * 64, FEW_RESULTS), f.MAX_TILE)
-    group = 8 if lane.size > 64 and not is_inner else 64
+    group = 8 if lane.size > LONG and not is_inner else 64
     kernel = _kernel(stage.program, "across", lane.strides)
-    return Loop(stage, kernel, lane, row, kept, reduced, results, count, block, tile, group)
+    return Loop(
+        stage, kernel, lane, row, kept, reduced, results, count, block, tile, group, in_order
+    )
 
 
 def _plan_map(stage: Stage, axes: list[Axis]) -> Loop:
+    short = list(takewhile(lambda axis: axis.size <= SHORT, axes[::-1]))[::-1]
+    if (
+        0 < len(short) < len(axes)
+        and axes[-len(short) - 1].size > 2 * SHORT
+        and _size(short) <= LONG
+    ):
+        # The short axes are looped over as if they were reduced.
+        (*outer, lane), count = axes[: -len(short)], _size(short)
+        kernel, results = _kernel(stage.program, "across", lane.strides), _size(axes) // count
+        tile = f.MAX_TILE if len(short) == 1 else LONG
+        return Loop(stage, kernel, lane, short[-1], outer, short[:-1], results, count, count, tile)
     *outer, lane = axes
-    if outer and lane.size <= SHORT < outer[-1].size // 2:
-        row, lane = lane, outer.pop()
-        kernel = _kernel(stage.program, "across", lane.strides)
-        return Loop(
-            stage, kernel, lane, row, outer, [], _size(axes) // row.size, row.size, row.size
-        )
     kernel = _kernel(stage.program, "elementwise", lane.strides)
     for n, stride in enumerate(lane.strides):
         nearest = min(outer, key=lambda axis: abs(axis.strides[n]) or f.ENDLESS, default=None)

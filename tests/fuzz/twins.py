@@ -97,6 +97,7 @@ class Twins:
         self.subject = self.oracle | {"xp": nd, "evaluate": nd.evaluate}
         self.arrays = {}  # the oracle's, by name
         self.lines = []
+        self.errors = 0  # lines on which both raised
 
     def run(self, line):
         with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -123,6 +124,7 @@ class Twins:
         twice_wrong = got and expected and re.search("broadcast|read-only", f"{got} {expected}")
         if _builtin_type(got) is not _builtin_type(expected) and not twice_wrong:
             raise Mismatch(f"NumPy raised {expected!r}, and ndx {got!r}") from got
+        self.errors += expected is not None
         for name in [name for name in self.oracle if name[0] == "v" or name in ("seen", "near")]:
             expected = self.oracle[name]
             if name[0] != "v" or type(expected) is not np.ndarray:

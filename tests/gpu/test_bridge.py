@@ -34,6 +34,9 @@ xp.add(v, 1, out=v, where=v > 1), xp.divmod(v, 0.3, out=(m[0], m[1]), where=v > 
 m.astype("f", casting="same_kind"), (v * 1j).astype("F").imag, m.view("i8").view("d"), m.ravel("F")
 xp.arange(i.sum()), m.reshape(i.max() + 1, -1), v[: i.max()], xp.zeros(i.max()), xp.array([v[0], v[1]])
 xp.broadcast_to(v, (2, 4)) + 1, xp.lib.stride_tricks.sliding_window_view(v, 2).sum(axis=1), m.mT
+1 in i, 9 in i, None in i, v[[i[0], i[1]]], m.transpose(i[1:3][::-1]), xp.split(v, i[1:3])
+xp.maximum.at(m, (i, 1), 2 * v), xp.putmask(v, v > 1, 2), xp.add(m.T, 1, order="C")
+setattr(m, "shape", (2, -1)), setattr(v, "dtype", "i8"), v.astype(np.dtypes.Int8DType)
 xp.shape(m), xp.ndim(m), xp.result_type(m, 1), m.flags.f_contiguous, m.T.flags["F"], m.flags.writeable
 """.strip().splitlines()
 
@@ -69,6 +72,8 @@ ERRORS = {
     "i.astype('b') + 300": OverflowError,
     "xp.broadcast_to(v, (2, 4)).__setitem__(..., 0)": ValueError,
     "xp.broadcast_to(v, (2, 4)).__iadd__(1)": ValueError,
+    "xp.copyto(xp.broadcast_to(v, (2, 4)), 0)": ValueError,
+    "setattr(m.T, 'shape', -1)": AttributeError,
     "v[:0].max()": ValueError,
 }
 
@@ -83,6 +88,7 @@ def test_errors_are_numpys(text, gpu):
 LACKING = {
     "xp.nanpercentile(v, 5)": "nanpercentile on a GPU: CuPy lacks it",
     "xp.linalg.cholesky(m, upper=True)": "cholesky on a GPU: CuPy's has no upper parameter",
+    "xp.multiply.reduce(v, initial=2)": "reduce on a GPU: CuPy's has no initial parameter",
     "xp.subtract.reduce(v)": "reduce on a GPU: .*not supported",
     "xp.random.default_rng(0).permuted(v)": "permuted on a GPU",
 }

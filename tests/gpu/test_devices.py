@@ -31,8 +31,37 @@ def test_devices_are_listed_with_name_and_memory(gpu):
         nd.ones(1, device="cuda:99")
 
 
-CREATIONS = ["array([[1,2]])", "asarray(np.ones((2,3)).T)", "zeros(3)", "zeros(())", 'zeros((0,2),"F")', 'ones((2,3),"b","F")', "full(2,1.5)", "full((2,2),[1,2])", "arange(1,9,2)", "linspace(0,1,5)", "eye(2,3)", "empty(0)", "ones_like([1,2])", "full_like([1.0],3)", "empty_like([])", "from_dlpack(np.ones(2))", "fft.fftfreq(4)"]
-WITHOUT_A_DEVICE_PARAMETER = ["identity(2)", "tri(2)", "geomspace(1,8,4)", "indices((2,2))", "hanning(4)", 'loadtxt(["1","2"])', "tril_indices(2)", "concatenate([[1],[2]])", "fromiter(range(3),int)", "meshgrid([1,2],[3])"]
+CREATIONS = [
+    "array([[1,2]])",
+    "asarray(np.ones((2,3)).T)",
+    "zeros(3)",
+    "zeros(())",
+    'zeros((0,2),"F")',
+    'ones((2,3),"b","F")',
+    "full(2,1.5)",
+    "full((2,2),[1,2])",
+    "arange(1,9,2)",
+    "linspace(0,1,5)",
+    "eye(2,3)",
+    "empty(0)",
+    "ones_like([1,2])",
+    "full_like([1.0],3)",
+    "empty_like([])",
+    "from_dlpack(np.ones(2))",
+    "fft.fftfreq(4)",
+]
+WITHOUT_A_DEVICE_PARAMETER = [
+    "identity(2)",
+    "tri(2)",
+    "geomspace(1,8,4)",
+    "indices((2,2))",
+    "hanning(4)",
+    'loadtxt(["1","2"])',
+    "tril_indices(2)",
+    "concatenate([[1],[2]])",
+    "fromiter(range(3),int)",
+    "meshgrid([1,2],[3])",
+]
 
 
 @pytest.mark.parametrize("text", CREATIONS)
@@ -98,7 +127,21 @@ def test_printing_and_conversion(gpu):
     )
 
 
-MIXTURES = ["x+h", "h*x", "nd.where(h>0,x,0)", "x.__iadd__(h)", "h.__iadd__(x)", "nd.add(x,x,out=h)", "x@h", "nd.concatenate([x,h])", "x.__setitem__(...,h)", "h.__setitem__(...,x)", "x.sum(where=h>0)", "x.sum()+h", "nd.dot(h,x)"]
+MIXTURES = [
+    "x+h",
+    "h*x",
+    "nd.where(h>0,x,0)",
+    "x.__iadd__(h)",
+    "h.__iadd__(x)",
+    "nd.add(x,x,out=h)",
+    "x@h",
+    "nd.concatenate([x,h])",
+    "x.__setitem__(...,h)",
+    "h.__setitem__(...,x)",
+    "x.sum(where=h>0)",
+    "x.sum()+h",
+    "nd.dot(h,x)",
+]
 
 
 @pytest.mark.parametrize("text", MIXTURES)

@@ -27,7 +27,7 @@ def test_every_workload_gives_numpys_result(workload, gpu):
 
 
 def test_the_report_compares_only_right_results(gpu, capsys):
-    workloads = [each for each in WORKLOADS if each.name in ("add", "polynomial")]
+    workloads = [each for each in WORKLOADS if each.name in ("multiply", "floor_divide")]
     rows = race(workloads, ["ndx", "cupy"])
     assert gpu_race.report(workloads, rows, gpu_race.copy_bandwidth(SIZE))
     assert "ndx over cupy, all: geomean" in capsys.readouterr().out
