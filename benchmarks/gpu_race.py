@@ -232,19 +232,17 @@ def report(workloads: list[Workload], rows: dict[str, list[Row]], bandwidth: flo
                 if w.family in families and isinstance(ours, float) and isinstance(theirs, float)
             ]
             if ratios:
-                summary = f"geomean {statistics.geometric_mean(ratios):.2f}x"
-                print(
-                    f"ndx over {peer}, {title}: {summary}, worst {min(ratios):.2f}x, n={len(ratios)}"
-                )
+                mean, worst = statistics.geometric_mean(ratios), min(ratios)
+                summary = f"geomean {mean:.2f}x, worst {worst:.2f}x"
+                print(f"ndx over {peer}, {title}: {summary}, n={len(ratios)}")
     print(f"\nndx's kernels, against a copy at {bandwidth / 1e9:.0f} GB/s")
     for workload, row in zip(workloads, rows["ndx"], strict=False):
         if "error" in row:
             print(f"{workload.name:24}{row['error']}")
         for name, size, seconds in row.get("kernels", ()):
             share = size / seconds / bandwidth
-            print(
-                f"{workload.name:24}{seconds * 1e3:8.3f} ms{size / 1e6:8.0f} MB{share:6.0%}  {name:.50}"
-            )
+            figures = f"{seconds * 1e3:8.3f} ms{size / 1e6:8.0f} MB{share:6.0%}"
+            print(f"{workload.name:24}{figures}  {name:.50}")
     return all(isinstance(cell, float) for cell in times["ndx"])
 
 

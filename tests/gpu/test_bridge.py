@@ -25,19 +25,21 @@ v.cumsum(), m.cumprod(axis=1), xp.add.accumulate(v), xp.diff(m, prepend=0), xp.p
 m[i], m[i, i], m[..., i[:2]], m[[0, -1]], m[m > 1], m[v > 1, 1:], v[np.array([1, 0])], v[i[0]]
 m.__setitem__((i[:2], 1), v[:2]), v.__setitem__([0, 1], [5, 6]), m.__setitem__(m > 1, m[m > 1] * 2)
 v.take([9, -9], mode="clip"), v.take(i + 4, mode="wrap"), xp.take_along_axis(m, m.argsort())
-xp.add.at(v, i, 1.0), v.put([0, 1], 7), xp.choose(i % 2, [v, 0.0]), xp.put_along_axis(v, i[:1], 0, 0)
-xp.concatenate([v, [1, 2]]), xp.stack([v, v], axis=1), xp.append(v, 1), xp.unstack(m), xp.split(v, 2)
-xp.roll(m, 1, 0), xp.flip(m=m), xp.pad(v, 1), xp.tile(v, 2), v.repeat(2), xp.meshgrid(v, v, indexing="ij")
+xp.add.at(v, i, 1.0), v.put([0, 1], 7), xp.choose(i % 2, [v, 0.0])
+xp.concatenate([v, [1, 2]]), xp.stack([v, v], axis=1), xp.append(v, 1), xp.unstack(m)
+xp.roll(m, 1, 0), xp.flip(m=m), xp.pad(v, 1), xp.tile(v, 2), v.repeat(2)
 xp.nonzero(m > 1), xp.where(v > 1), xp.select([v > 1], [v], 0), xp.interp(v, [0, 2], [1, 5])
 xp.add(v, [1, 2, 3, 4]), v * (1, 2, 3, 4), xp.sin([1.0, 2.0]), m.clip(0.7, v), xp.round(v, 1)
 xp.add(v, 1, out=v, where=v > 1), xp.divmod(v, 0.3, out=(m[0], m[1]), where=v > 1), m.fill(v[0])
 m.astype("f", casting="same_kind"), (v * 1j).astype("F").imag, m.view("i8").view("d"), m.ravel("F")
-xp.arange(i.sum()), m.reshape(i.max() + 1, -1), v[: i.max()], xp.zeros(i.max()), xp.array([v[0], v[1]])
+xp.arange(i.sum()), m.reshape(i.max() + 1, -1), v[: i.max()], xp.zeros(i.max())
 xp.broadcast_to(v, (2, 4)) + 1, xp.lib.stride_tricks.sliding_window_view(v, 2).sum(axis=1), m.mT
 1 in i, 9 in i, None in i, v[[i[0], i[1]]], m.transpose(i[1:3][::-1]), xp.split(v, i[1:3])
 xp.maximum.at(m, (i, 1), 2 * v), xp.putmask(v, v > 1, 2), xp.add(m.T, 1, order="C")
 setattr(m, "shape", (2, -1)), setattr(v, "dtype", "i8"), v.astype(np.dtypes.Int8DType)
-xp.shape(m), xp.ndim(m), xp.result_type(m, 1), m.flags.f_contiguous, m.T.flags["F"], m.flags.writeable
+xp.shape(m), xp.ndim(m), xp.result_type(m, 1), m.flags.f_contiguous, m.T.flags["F"]
+xp.put_along_axis(v, i[:1], 0, 0), xp.split(v, 2), xp.meshgrid(v, v, indexing="ij")
+xp.array([v[0], v[1]]), m.flags.writeable
 """.strip().splitlines()
 
 
