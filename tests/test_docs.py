@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,14 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def imports(page):
+    return re.findall(r"^(?:import|from) (\w+)", "".join(examples(page)), re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, request, tmp_path, monkeypatch):
+    if missing := sorted({name for name in imports(page) if not find_spec(name)}):
+        pytest.skip(f"needs {', '.join(missing)}")
     if any('"cuda' in example for example in examples(page)):
         request.getfixturevalue("gpu")
     monkeypatch.chdir(tmp_path)
