@@ -64,7 +64,7 @@ class Flags:
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(_settable(self._array, name == "writeable" and value).flags, name, value)
 
-    def __setitem__(self, key: str, value: Any) -> None:
+    def __setitem__(self, key: Any, value: Any) -> None:
         _settable(self._array, key in ("W", "WRITEABLE") and value).flags[key] = value
 
     def __eq__(self, other: object) -> bool:
@@ -87,7 +87,7 @@ def _settable(array: NDArray, to_write: Any) -> np.ndarray:
 
 @like_numpys
 def setflags(self: NDArray, write: Any = None, align: Any = None, uic: Any = None) -> None:
-    _settable(self, write).setflags(write, align, uic)
+    _settable(self, write).setflags(write=write, align=align, uic=uic)
 
 
 @like_numpys
@@ -115,7 +115,7 @@ class FlatIterator:
     """`flat`: NumPy's iterator over the array's memory, taking and giving NDArrays."""
 
     __slots__ = ("_iterator", "base")
-    __class__ = property(lambda self: np.flatiter)  # type: ignore[assignment]
+    __class__ = property(lambda self: np.flatiter)
 
     def __init__(self, array: NDArray) -> None:
         self.base = array
@@ -200,7 +200,10 @@ def __array_finalize__(self: NDArray, source: Any, /) -> None:
 
 for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
     setattr(FlatIterator, _name, _comparing(_name))
-for _name, _accessors in {
-    "flags": (_flags,), "base": (_base,), "flat": (FlatIterator, _set_flat),
-}.items():  # fmt: skip
-    setattr(NDArray, _name, property(*_accessors, doc=getattr(np.ndarray, _name).__doc__))
+_ACCESSORS: dict[str, tuple[Any, Any]] = {
+    "flags": (_flags, None),
+    "base": (_base, None),
+    "flat": (FlatIterator, _set_flat),
+}
+for _name, (_get, _set) in _ACCESSORS.items():
+    setattr(NDArray, _name, property(_get, _set, doc=getattr(np.ndarray, _name).__doc__))

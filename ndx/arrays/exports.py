@@ -127,7 +127,8 @@ def __round__(self: NDArray, ndigits: int | None = None) -> Any:
     """For the 0-d arrays that stand where NumPy has a scalar."""
     if self.ndim:
         raise TypeError("type numpy.ndarray doesn't define __round__ method")
-    return round(host_values(self)[()], ndigits)
+    scalar: Any = host_values(self)[()]
+    return round(scalar, ndigits)
 
 
 def _of_host_values(name: str) -> Callable[..., Any]:

@@ -176,7 +176,7 @@ for _name in ("reshape", "ravel", "transpose", "swapaxes", "squeeze"):
     like_numpys(_rearranging(_name))
 for _name in ("round", "take", "repeat"):
     like_numpys(_as_its_function(_name))
-NDArray.conj = conjugate  # type: ignore[method-assign]
+NDArray.conj = conjugate  # type: ignore[assignment]
 for _name, _value in vars(ndarray).items():
     is_public = _name == "__contains__" or not _name.startswith("_")
     if is_public and callable(_value) and not hasattr(NDArray, _name):

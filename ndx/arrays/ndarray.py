@@ -40,7 +40,7 @@ class NDArray(Base, metaclass=ArrayType):
 
     __slots__ = ("__weakref__", "_base", "_buffer", "_node")
     __module__ = "ndx"
-    __hash__ = None  # type: ignore[assignment]
+    __hash__ = None
 
     _buffer: Any  # not `_data`, which `numpy.ma` would take for a masked array's values
     _node: Any
@@ -59,10 +59,10 @@ class NDArray(Base, metaclass=ArrayType):
         return call(np.ndarray, args, kwargs)
 
     # pandas takes any other mask for a list of labels, and silently picks the wrong rows.
-    __class__ = property(lambda self: np.ndarray)  # type: ignore[assignment]
+    __class__ = property(lambda self: np.ndarray)
     # With this, pandas calls `to_numpy` before it keeps an array or hands it to compiled code.
     _typ = "npy_extension"
-    __class_getitem__ = np.ndarray.__class_getitem__  # type: ignore[assignment]
+    __class_getitem__ = np.ndarray.__class_getitem__
 
     @property
     def shape(self) -> Any:

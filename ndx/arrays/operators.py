@@ -14,12 +14,12 @@ from ndx.arrays.ufuncs import call, elementwise, matmul, zero_d
 from ndx.ops import KERNEL_DTYPES
 
 ndarray = np.ndarray
-ARITHMETIC = {
+ARITHMETIC: dict[str, np.ufunc] = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,
     "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power, "lshift": np.left_shift,
     "rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
 }  # fmt: skip
-COMPARISONS = {
+COMPARISONS: dict[str, np.ufunc] = {
     "lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal,
     "eq": np.equal, "ne": np.not_equal,
 }  # fmt: skip

@@ -36,7 +36,7 @@ class Ufunc:
         self.__name__ = self.__qualname__ = function.__name__
         self.__doc__ = function.__doc__
 
-    __class__ = property(lambda self: np.ufunc)  # type: ignore[assignment]
+    __class__ = property(lambda self: np.ufunc)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_function"), name)
@@ -153,15 +153,15 @@ def _power(operands: Sequence[Any]) -> Any:
     if type(exponent) in (NDArray, ndarray) and not exponent.ndim and exponent.device == CPU:
         exponent = exponent[()]
     if type(base) in (NDArray, ndarray) and type(exponent) in SCALARS and exponent in _POWERS:
-        dtype = _dtype_of_shortcut(base.dtype, type(exponent), exponent)
+        dtype = _dtype_of_shortcut(base.dtype, exponent)
         if dtype is not None:
             return apply(_POWERS[exponent], (base,), dtype)
     result = apply(np.power, operands)
     return None if result is None or _fails(np.power, operands, result.dtype) else result
 
 
-@lru_cache(REMEMBERED)
-def _dtype_of_shortcut(base: np.dtype, kind: type, exponent: Any) -> np.dtype | None:
+@lru_cache(REMEMBERED, typed=True)
+def _dtype_of_shortcut(base: np.dtype, exponent: Any) -> np.dtype | None:
     """The dtype in which `_POWERS` gives NumPy's `power`, if there is one."""
     if base not in KERNEL_DTYPES:
         return None

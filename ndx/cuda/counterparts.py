@@ -102,7 +102,7 @@ def _counterpart(xp: Any, name: str) -> Callable[..., Any]:
             return partial(ADAPTERS[name], xp)
         if adapter := ADAPTERS.get(f"ufunc.{name.partition('.')[2]}"):
             return partial(adapter, xp, attrgetter(name)(xp))
-        return attrgetter(name)(xp)  # type: ignore[no-any-return]
+        return attrgetter(name)(xp)
     except AttributeError:
         raise NotImplementedError("CuPy lacks it") from None
 

@@ -97,7 +97,7 @@ class GPU(Device):
     def to_host(self, buffer: Buffer) -> np.ndarray:
         order = axis_order(buffer.shape, buffer.strides)
         with self.selected:
-            return _untranspose(buffer.transpose(order).get(), order)  # type: ignore[no-any-return]
+            return _untranspose(buffer.transpose(order).get(), order)
 
     def synchronize(self) -> None:
         self.selected.synchronize()

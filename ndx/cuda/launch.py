@@ -23,7 +23,8 @@ class StageLauncher:
     def __init__(self, gpu: GPU, stage: Stage) -> None:
         self.gpu, self.stage = gpu, stage
         self.buffers = [operand.buffer for operand in stage.inputs + stage.outputs]
-        self.scalars, formats = [], ""
+        self.scalars: list[int] = []
+        formats = ""
         for i, parts in scalar_reads(stage.program):
             read, dtype, _ = stage.program.instructions[i]
             first = stage.scalars[read.number]  # type: ignore[union-attr]

@@ -188,7 +188,9 @@ def _geometry(
     return tiles, block, turn * _cover(length, chunks * turn)
 
 
-def _alignments(axes: list[Axis], addresses: Sequence[int], dtypes: list[np.dtype]) -> list[int]:
+def _alignments(
+    axes: list[Axis], addresses: Sequence[int], dtypes: Sequence[np.dtype]
+) -> list[int]:
     """The bytes that an access to one element of each operand may move."""
     found = [math.gcd(_gcd(axes, addresses, n), each.itemsize) for n, each in enumerate(dtypes)]
     for alignment, dtype in zip(found, dtypes, strict=True):

@@ -81,7 +81,7 @@ class Steps:
             return self._work(state, places, self.kernel.lanes)
         for _, chunk, inside in places:
             slots = self._slots(result * stop + chunk)
-            bits = [self.emitter.load(at, WORD, 1, WORD.itemsize)[0] for at in slots]
+            bits: list[Any] = [self.emitter.load(at, WORD, 1, WORD.itemsize)[0] for at in slots]
             partial = tuple(map(self.emitter.from_bits, bits, [x.dtype for x in state]))
             state = _choose(inside, self._merge(state, partial), state)
         return state
@@ -191,7 +191,7 @@ class Steps:
                 self.emitter.store(address, elements[k * count : (k + 1) * count], aligned)
 
     def _emit(self, i: int, known: Known) -> Number:
-        return self.program.emit(i, known)  # type: ignore[no-any-return]
+        return self.program.emit(i, known)
 
     def _dtype(self, i: int) -> np.dtype:
         return self.program.instructions[i].dtype

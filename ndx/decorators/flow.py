@@ -217,7 +217,7 @@ class Frame:
         if EXIT not in state:
             raise TypeError("it has a loop that never ends")
 
-        rows = {}  # each carried term's first value and its next one
+        rows: dict[Any, Any] = {}  # each carried term's first value and its next one
         for name in [GOING, *after]:
             _leafwise(
                 lambda x, *row: rows.setdefault(x, row), state[name], first[name], after[name]

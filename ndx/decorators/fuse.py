@@ -50,7 +50,12 @@ def _call(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str
     try:
         result = function(*args, **dict(zip(options, values, strict=True)))
         returned: list[Any] = []
-        _replace(result, lambda array: returned.append(array) or array, set())
+
+        def collect(array: Any) -> Any:
+            returned.append(array)
+            return array
+
+        _replace(result, collect, set())
         evaluate(*returned)
         outside = {id(ours): theirs for ours, theirs in zip(taken, given, strict=True)}
         for array in returned:

@@ -27,7 +27,7 @@ def _sizeof(array: NDArray) -> int:
         limit = get_worker().memory_manager.memory_limit
         pool.MAX_BYTES = min(pool.MAX_BYTES, (limit or pool.MEMORY) // POOL_SHARE)
     if 0 in evaluate(array).strides:
-        array = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+        return array[tuple(slice(None if stride else 1) for stride in array.strides)].nbytes
     return array.nbytes
 
 

@@ -24,7 +24,7 @@ with exclusively():
 
 def _llvm(function: Callable[..., None], second: Any) -> str:
     """A module in which the function is called `ndx_entry`."""
-    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if config.DISABLE_JIT:
         raise RuntimeError("ndx compiles its kernels with Numba: unset NUMBA_DISABLE_JIT")
     arguments = WORDS, second, types.int64, types.int64
     compiled: Any = njit(types.none(*arguments), **OPTIONS)(function)

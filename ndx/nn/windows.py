@@ -44,7 +44,7 @@ def _padded(x: Array, padding: PerAxis, fill: Any) -> Array:
         return x
     shape = (*x.shape[:2], *(size + 2 * margin for size, margin in margins))
     padded = nd.full(shape, fill, x.dtype, device=x.device)
-    padded[(..., *(slice(margin, margin + size) for size, margin in margins))] = x
+    padded[:, :, *(slice(margin, margin + size) for size, margin in margins)] = x
     return padded
 
 
