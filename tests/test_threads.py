@@ -1,6 +1,7 @@
 """Threads, forks and Ctrl-C."""
 
 import itertools
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ import ndx as nd
 from ndx import settings
 from ndx.arrays import dispatch
 from ndx.engine import evaluation
+from ndx.engine.schedule import schedule
 from tests import isolated
 from tests.fuzz import limits
 
@@ -156,31 +158,68 @@ def test_ctrl_c_at_any_moment_leaves_every_array_right(tier, name):
     assert not evaluation._running
 
 
-def test_ctrl_c_while_numba_is_imported_and_while_it_compiles(tmp_path):
-    code = """
-        import signal, sys, ndx as nd
+PRESSING = """
+    import signal, sys, ndx as nd
 
-        def press_ctrl_c_in(part):
-            def watch(frame, event, _):
-                if part in frame.f_code.co_filename:
-                    sys.setprofile(None)
-                    signal.raise_signal(signal.SIGINT)
-            sys.setprofile(watch)
+    def press_ctrl_c_in(part, work):
+        def watch(frame, event, _):
+            if part in frame.f_code.co_filename:
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        x = nd.arange(3)
-        cases = {"llvmlite": x + 1, "numba/np": x * 2, "lowering": x.cumsum(), "kernels/steps": -x}
-        for part, y in cases.items():
-            press_ctrl_c_in(part)
-            try:
-                y.tolist()
-            except KeyboardInterrupt:
-                continue
-            raise SystemExit(f"not interrupted in {part}")
-        print(*(y.tolist() for y in cases.values()))
+        sys.setprofile(watch)
+        try:
+            work()
+        except KeyboardInterrupt:
+            return
+        raise SystemExit(f"not interrupted in {part}")
+"""
+
+
+def test_ctrl_c_while_the_compilers_are_imported_and_while_they_run(tmp_path):
+    code = """
+    x = nd.arange(3)
+    # In turn: llvmlite's import, Numba's, the compile of a second loop nest, and of a kernel.
+    cases = {"llvmlite": x + 1, "numba/np": x * 2, "lowering": x.cumsum(), "kernels/steps": -x}
+    for part, y in cases.items():
+        press_ctrl_c_in(part, y.tolist)
+    print(*(y.tolist() for y in cases.values()))
     """
-    output = isolated.run(code, NDX_ENGINE="compiled", NDX_CACHE_DIR=tmp_path)
+    output = isolated.run(PRESSING + code, NDX_ENGINE="compiled", NDX_CACHE_DIR=tmp_path)
     assert output == "[1, 2, 3] [0, 2, 4] [0, 1, 3] [0, -1, -2]"
+
+
+def test_ctrl_c_while_elementwise_imports_numba():
+    code = """
+    x, function = nd.arange(3), nd.elementwise(lambda x: x + 1)
+    press_ctrl_c_in("numba/np", lambda: function(x))
+    print(function(x).tolist())
+    """
+    assert isolated.run(PRESSING + code) == "[1, 2, 3]"
+
+
+def test_ctrl_c_waits_for_a_gpus_compile(stand_in, tmp_path, monkeypatch):
+    from ndx.cuda import compiler, launch
+
+    def pressed(*args, to_ptx=compiler.to_ptx):
+        signal.raise_signal(signal.SIGINT)
+        finished.append(to_ptx(*args))
+        return finished[0]
+
+    finished, y = [], nd.array([1, 2], device="cuda") + 1
+    monkeypatch.setattr(settings, "cache_dir", str(tmp_path))
+    launch.function_for.cache_clear()
+    schedule.cache_clear()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(compiler, "to_ptx", pressed)
+            y.tolist()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert finished
+    assert y.tolist() == [2, 3]
 
 
 FORKING = """

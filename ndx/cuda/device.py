@@ -14,6 +14,7 @@ from ndx.cuda import counterparts, random
 from ndx.cuda.launch import StageLauncher, launch_all
 from ndx.cuda.plan import plan
 from ndx.engine.device import Buffer, Device, Launch
+from ndx.engine.exclusion import exclusively
 from ndx.engine.graph import Layout
 from ndx.engine.program import Stage
 from ndx.ops.operation import KERNEL_DTYPES
@@ -75,7 +76,8 @@ class GPU(Device):
         return partial(launch_all, self, [StageLauncher(self, stage) for stage in stages])
 
     def source(self, stage: Stage) -> str:
-        from ndx.cuda import compiler
+        with exclusively():
+            from ndx.cuda import compiler
 
         runs = plan(stage, [0] * len(stage.inputs + stage.outputs))
         return "\n".join(compiler.source(run) for run in runs)

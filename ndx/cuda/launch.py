@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ndx.cuda.plan import ACCESS, Kernel, Run, plan, scalar_reads
 from ndx.engine import cache, profiling
+from ndx.engine.exclusion import exclusively
 from ndx.engine.program import Stage, scalar_word
 
 if TYPE_CHECKING:
@@ -78,10 +79,11 @@ def function_for(gpu: GPU, kernel: Kernel) -> Any:
     key = f"{_generator()} {gpu.name} {gpu.capability} {kernel}"
     cubin = cache.load(key) if kernel.program.cacheable else None
     if cubin is None:
-        from ndx.cuda import compiler
+        with exclusively():
+            from ndx.cuda import compiler
 
-        start = time.perf_counter()
-        cubin = compiler.assemble(compiler.to_ptx(kernel, gpu.capability), gpu.capability)
+            start = time.perf_counter()
+            cubin = compiler.assemble(compiler.to_ptx(kernel, gpu.capability), gpu.capability)
         profiling.note(profiling.COMPILE, kernel.program.title, time.perf_counter() - start)
         if kernel.program.cacheable:
             cache.store(key, cubin)

@@ -15,6 +15,7 @@ from ndx.arrays.ndarray import NDArray
 from ndx.decorators.calls import Caller
 from ndx.decorators.code import Statement, Term, cost_of, described, dtype_of, is_number
 from ndx.engine.cache import fingerprint
+from ndx.engine.exclusion import exclusively
 from ndx.ops import KERNEL_DTYPES, Operation
 from ndx.ops.reducers import parts
 from ndx.ops.value import Number
@@ -136,7 +137,8 @@ def _operations(function: FunctionType, kinds: tuple, keywords: tuple) -> tuple[
 
 
 def _translate(function: FunctionType, kinds: tuple, keywords: tuple[str, ...]) -> Translation:
-    from ndx.decorators.flow import inline  # which imports Numba
+    with exclusively():
+        from ndx.decorators.flow import inline  # which imports Numba
 
     caller = Caller(inline)
     code, positional = caller.code, len(kinds) - len(keywords)
