@@ -6,9 +6,7 @@ import numpy as np
 from numba import types
 from numba.core import cgutils, pythonapi
 from numba.core.boxing import unbox_array
-from numba.core.datamodel import models, register_default
-from numba.core.imputils import lower_cast
-from numba.core.typing.typeof import typeof_impl
+from numba.extending import NativeValue, lower_cast, models, register_model, typeof_impl
 
 from ndx.arrays import NDArray
 
@@ -23,7 +21,7 @@ class NDArrayType(types.Array):
         super().__init__(like.dtype, like.ndim, like.layout, not like.mutable, f"ndx.{like.name}")
 
 
-register_default(NDArrayType)(models.ArrayModel)
+register_model(NDArrayType)(models.ArrayModel)
 
 
 @lower_cast(NDArrayType, types.Array)
@@ -42,7 +40,7 @@ def _typeof(value: Any, context: Any) -> types.Array:
     return NDArrayType(_typeof_numpys(value, context))
 
 
-def _unbox(kind: types.Array, array: Any, c: Any) -> pythonapi.NativeValue:
+def _unbox(kind: types.Array, array: Any, c: Any) -> NativeValue:
     """Try `to_numpy` on what Numba refuses. The code may be cached, so it does not mention ndx."""
     builder, python = c.builder, c.pyapi
     native = unbox_array(kind, array, c)
@@ -57,7 +55,7 @@ def _unbox(kind: types.Array, array: Any, c: Any) -> pythonapi.NativeValue:
         again = unbox_array(kind, builder.select(is_missing, array, builder.load(lent)), c)
         builder.store(again.value, value)
         builder.store(again.is_error, failed)
-    return pythonapi.NativeValue(
+    return NativeValue(
         builder.load(value), builder.load(failed), lambda: python.decref(builder.load(lent))
     )
 
