@@ -13,6 +13,7 @@ from typing import Any
 ADAPTERS = {
     "numba": "ndx.interop.numba",
     "dask.array": "ndx.interop.dask",
+    "dask.dataframe": "ndx.interop.dask_dataframe",
     "distributed": "ndx.interop.distributed",
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.array.dispatch import percentile_lookup
 from dask.tokenize import normalize_token
 
 from ndx.arrays import NDArray
@@ -15,6 +16,7 @@ from ndx.arrays.taking import take_over
 from ndx.routines.conversion import asarray
 
 da.register_chunk_type(NDArray)
+percentile_lookup.register(NDArray, percentile_lookup.dispatch(np.ndarray))
 
 
 @normalize_token.register(NDArray)

@@ -40,6 +40,7 @@ CASES = {
     "concatenate": lambda x: da.concatenate([x, x + 1]),
     "overlap": lambda x: x.map_overlap(lambda b: b + np.roll(b, 1, 0), 1, boundary="reflect"),
     "histogram": lambda x: da.histogram(x, 5, (0, 1))[0],
+    "percentile": lambda x: da.percentile(x[:, 0], [10, 50]),
     "svd": lambda x: da.linalg.svd(x[:, :8])[1],
 }
 
@@ -103,6 +104,15 @@ def test_xarray_on_dask_on_ndx():
     got = (array - array.mean("t")).compute()
     assert type(got.data) is nd.NDArray
     np.testing.assert_allclose(got.values, DATA - DATA.mean(axis=0), atol=1e-14)
+
+
+def test_it_becomes_a_dataframe():
+    pytest.importorskip("pyarrow")
+    frames = pytest.importorskip("dask.dataframe")
+    x = nd.to_dask(DATA, CHUNKS) + 1
+    np.testing.assert_array_equal(x.to_dask_dataframe().compute(), DATA + 1)
+    assert frames.from_dask_array(x[:, 0]).max().compute() == DATA[:, 0].max() + 1
+    np.testing.assert_array_equal(frames.from_array(nd.array(DATA)).compute(), DATA)
 
 
 def test_a_chunks_size_is_that_of_its_computed_memory(pending, values):
