@@ -16,6 +16,7 @@ GREY = "#888888"
 LETTER = 7.3  # the width of one, in pixels, at the size below
 FONT = 'font-family="monospace" font-size="12" fill="currentColor"'
 BOX, ROW, GAP, MARGIN, HEADING = 36, 46, 24, 12, 32
+SMALLEST = 0.7  # a wide drawing shrinks this far to fit the page, and then scrolls
 
 
 class Box(NamedTuple):
@@ -47,7 +48,9 @@ def draw(kernels: Sequence[Kernel]) -> str:
             + "</g>"
         )
         top += height + MARGIN
-    size = f'width="{width + 2:g}" height="{top - MARGIN + 1:g}" style="max-width: none"'
+    width, height = width + 2, top - MARGIN + 1
+    fit = f"max-width: 100%; min-width: {SMALLEST * width:g}px; height: auto"
+    size = f'width="{width:g}" height="{height:g}" viewBox="0 0 {width:g} {height:g}" style="{fit}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size} {FONT}>{"".join(frames)}</svg>'
 
 

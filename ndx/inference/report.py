@@ -1,7 +1,6 @@
 """What `infer` found, and its table of steps."""
 
 import html
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -45,9 +44,8 @@ class Inference:
         for array in inputs:
             yield _row(array.label, "input", array, "")
         for step in self._steps:
-            line = f"{os.path.basename(step.location.file)}:{step.location.line}"
             for array in step.results:
-                yield _row(array.label, _call_text(step), array, line)
+                yield _row(array.label, _call_text(step), array, step.location.brief)
         for array in outputs:
             yield _row(array.label, "output", array, "")
 

@@ -56,6 +56,13 @@ class Location(NamedTuple):
             frame = frame.f_back
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
+    @property
+    def brief(self) -> str:
+        """File and line. A notebook's cell goes by its number, as its file's name is a hash."""
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        cell = shell and shell.compile.format_code_name(self.file)
+        return f"{cell[1] if cell else os.path.basename(self.file)}:{self.line}"
+
     def __str__(self) -> str:
         source = linecache.getline(*self).strip()
         return f'  File "{self.file}", line {self.line}' + (source and f"\n    {source}")

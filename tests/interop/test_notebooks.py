@@ -7,7 +7,7 @@ nbformat = pytest.importorskip("nbformat")
 ROOT = Path(__file__).parents[2]
 SHOWN = {  # in each notebook's output
     "tour": ["<svg", "image/png", "<table", "fallback"],
-    "shapes": ["<table", "ValueError"],
+    "shapes": ["<table", "In[1]:6", "ValueError"],
     "gpu": ["<svg", "cpu"],
 }
 
