@@ -35,7 +35,8 @@ def _caller_wants_numpy() -> bool:
 
 @cache
 def _is_numpy_library(module: str | None) -> bool:
-    return str(module).partition(".")[0] in NUMPY_LIBRARIES
+    library, *inner = str(module).split(".")
+    return library in NUMPY_LIBRARIES and "tests" not in inner  # its tests are users like any other
 
 
 def _drawing(function: Any) -> Callable[..., Any]:

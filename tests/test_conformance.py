@@ -66,6 +66,7 @@ GROUPS["promotion"] = """
     xp.float_power(i1, 2), xp.float_power(f4, 2), 2**f4, 2.0**i1, np.int8(2) ** (u1 % 9)
     u1 == -1, u1 > -1, i1 != 200, i8 < 2**63, u8 >= -(2**70), -1 < u4, b1 < 2, f4 == 2**70
     x = i8 + 2**53; x == float(2**53), x > f8 + 2.0**53, f4 + 2**24 == 2**24 + 1
+    f8 ** np.array(2, object), f4 ** xp.array([-1], "i4"), f4 ** xp.array([[2]], "f4")
     f4 += i8; i2 += i8 * 999; f2 *= f8; c8 /= f8; u1 += b1; f4, i2, f2, c8, u1
     xp.logical_and(f8 - 1, 2), xp.logical_or(i1 - 1, 0.0)
     xp.logical_xor(c8, odd), xp.logical_not(odd)
@@ -99,6 +100,7 @@ GROUPS["floating"] = """
     abs(odd), xp.sqrt(odd), xp.reciprocal(odd), xp.rint(odd), xp.ceil(odd / 3), xp.trunc(odd / 3)
     xp.isnan(odd), xp.isinf(odd), xp.isfinite(odd), xp.modf(odd), xp.frexp(odd), xp.spacing(odd)
     odd - odd, odd / odd, odd * 1, odd / 1, odd + -0.0, odd - 0.0, -(-odd), odd == odd
+    odd ** xp.array([0.5]), xp.power(Odd, np.array([[0.5]])), (F8 * -0.0).sum(1, initial=-0.0)
     f8 / 3, f4 / 10, f8 * 0.1 + 0.2, (f8 + 1e16) - 1e16, f4 * 1e38 * 10 / 10, f8 // 0.1, f8 % 0.1
     x = cycle([-746.0, -745.0, -710.0, 1e-20, 709.7, 710.0, *EDGES]); xp.exp(x), xp.tanh(x)
     x = cycle([5e-324, 1e-310, 1.0, 1 + 2e-16, 1.7e308, *EDGES]); xp.log(x), xp.log1p(x)
@@ -260,6 +262,7 @@ GROUPS["errors"] = """
     u1 += -1
     F8.sum((0, -2))
     F8.mean(-3)
+    xp.array(2.5).mean(0)
     F8.max(1.0)
     F8.sum([0])
     F8.argmax((0, 1))

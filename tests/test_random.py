@@ -131,6 +131,13 @@ def test_scipy_takes_a_generator_as_its_seed(kind):
         assert_same(draw(seeded(nd, kind)), draw(seeded(np, kind)))
 
 
+@pytest.mark.parametrize(
+    ("caller", "kind"), [("scipy.stats", np.ndarray), ("scipy.stats.tests.test_fit", nd.NDArray)]
+)
+def test_a_library_draws_numpys_arrays_but_its_tests_do_not(caller, kind):
+    assert type(eval("rand(3)", {"__name__": caller, "rand": nd.random.rand})) is kind
+
+
 def test_scikit_learn_takes_a_random_state():
     cluster, model = (
         pytest.importorskip(f"sklearn.{name}") for name in ("cluster", "linear_model")

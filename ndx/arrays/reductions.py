@@ -137,6 +137,8 @@ def _fold(
     if initial is not NO_VALUE:
         if name == "prod" or not isinstance(initial, int | float | np.number):
             return None  # a product is exact only if it starts from `initial`
+        if name == "sum" and initial == 0 and np.signbit(np.real(initial)):
+            return None  # a kernel's sum starts from +0.0
         initial = function.reduce(np.empty(0, a.dtype), dtype=dtype, initial=initial)
     if where is not True and where is not NO_VALUE:
         neutral = function.identity

@@ -105,7 +105,7 @@ def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:
     ) -> Any:
         data, result = a._buffer if type(a) is NDArray else None, None
         if data is not None and data.dtype is FLOAT64 and data.size and is_small(data, axis):
-            if not skip_nan and dtype is out is None and where is NO_VALUE:
+            if not skip_nan and dtype is out is None and where is NO_VALUE and data.ndim:
                 total = _add_up(data, axis, None, None, keepdims is not NO_VALUE and keepdims)
                 result = total / (data.size // total.size)
                 return untracked(result) if type(result) is ndarray else result

@@ -150,14 +150,22 @@ def matmul(x: Any, y: Any) -> Any:
 
 def _power(operands: Sequence[Any]) -> Any:
     base, exponent = operands
-    if type(exponent) in (NDArray, ndarray) and not exponent.ndim and exponent.device == CPU:
-        exponent = exponent[()]
+    if type(exponent) in (NDArray, ndarray) and _is_one_number(exponent, base):
+        exponent = exponent[(0,) * exponent.ndim]
     if type(base) in (NDArray, ndarray) and type(exponent) in SCALARS and exponent in _POWERS:
         dtype = _dtype_of_shortcut(base.dtype, exponent)
         if dtype is not None:
             return apply(_POWERS[exponent], (base,), dtype)
     result = apply(np.power, operands)
     return None if result is None or _fails(np.power, operands, result.dtype) else result
+
+
+def _is_one_number(exponent: Any, base: Any) -> bool:
+    """Whether NumPy's loop meets the exponent as a scalar, and the result has the base's shape."""
+    if exponent.size != 1 or exponent.dtype not in KERNEL_DTYPES or exponent.device != CPU:
+        return False
+    on_host = type(base) in (NDArray, ndarray) and base.device == CPU
+    return not exponent.ndim or (on_host and exponent.ndim <= base.ndim and base.size > 1)
 
 
 @lru_cache(REMEMBERED, typed=True)
