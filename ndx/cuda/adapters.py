@@ -211,6 +211,27 @@ def fill(xp: Any, a: Any, value: Any, /) -> None:
     a[...] = value
 
 
+def _pieces(xp: Any, key: Any) -> list[Any]:
+    """What `r_` and `c_` join, in one dtype. CuPy's own take no slices."""
+    items: list[Any] = list(key) if type(key) is tuple else [key]
+    if any(isinstance(item, str) for item in items):
+        raise NotImplementedError("r_ and c_ take no string there")
+    items = [np.r_[item] if isinstance(item, slice) else item for item in items]
+    items = [item if np.isscalar(item) else xp.asarray(item) for item in items]
+    dtype = np.result_type(*(getattr(item, "dtype", item) for item in items))
+    return [xp.atleast_1d(xp.asarray(item, dtype)) for item in items]
+
+
+@adapts("r_")
+def join_rows(xp: Any, key: Any, /) -> Any:
+    return xp.concatenate(_pieces(xp, key))
+
+
+@adapts("c_")
+def join_columns(xp: Any, key: Any, /) -> Any:
+    return xp.concatenate([x[:, None] if x.ndim == 1 else x for x in _pieces(xp, key)], -1)
+
+
 @adapts("unstack")
 def unstack(xp: Any, x: Any, axis: int = 0) -> tuple[Any, ...]:
     return tuple(xp.moveaxis(x, axis, 0))

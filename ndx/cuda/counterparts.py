@@ -89,6 +89,8 @@ def _name(function: Any) -> str | None:
         return str(name)
     if isinstance(owner, np.ufunc):
         return f"{owner.__name__}.{name}"
+    if owner is np.r_ or owner is np.c_:
+        return "r_" if owner is np.r_ else "c_"
     if getattr(function, "__objclass__", None) is np.ndarray:
         return f"ndarray.{name}"
     package, *modules = str(getattr(function, "__module__", "")).split(".")

@@ -40,6 +40,8 @@ setattr(m, "shape", (2, -1)), setattr(v, "dtype", "i8"), v.astype(np.dtypes.Int8
 xp.shape(m), xp.ndim(m), xp.result_type(m, 1), m.flags.f_contiguous, m.T.flags["F"]
 xp.put_along_axis(v, i[:1], 0, 0), xp.split(v, 2), xp.meshgrid(v, v, indexing="ij")
 xp.array([v[0], v[1]]), m.flags.writeable
+xp.r_[v, 1, [2, 3], 0:1:3j, v[0]], xp.r_[v.astype("f"), 0.5], xp.r_[i, 2:4], xp.r_[m, m], xp.r_[v]
+xp.c_[v, m, [1, 2, 3, 4]], xp.c_[i, :4], xp.c_[m[:1], 0, v[1]], xp.c_[m[None], m[None]]
 """.strip().splitlines()
 
 
@@ -92,6 +94,7 @@ LACKING = {
     "xp.linalg.cholesky(m, upper=True)": "cholesky on a GPU: CuPy's has no upper parameter",
     "xp.multiply.reduce(v, initial=2)": "reduce on a GPU: CuPy's has no initial parameter",
     "xp.subtract.reduce(v)": "reduce on a GPU: .*not supported",
+    "xp.r_['0,2', v, v]": "r_ and c_ take no string",
     "xp.random.default_rng(0).permuted(v)": "permuted on a GPU",
 }
 

@@ -31,17 +31,23 @@ def plain(values):
     return lambda pick=lambda x: x: np.array(pick(values))
 
 
+def pixels(name, make):
+    figure, file = importorskip("matplotlib.figure").Figure((2, 2), dpi=40), io.BytesIO()
+    PLOTS[name](figure.add_subplot(), make)
+    figure.savefig(file, format="raw")
+    return file.getvalue()
+
+
 @pytest.mark.parametrize("name", PLOTS)
 def test_matplotlib(name, pending, plain):
-    figures = importorskip("matplotlib.figure")
+    assert pixels(name, pending) == pixels(name, plain)
 
-    def pixels(make):
-        figure, file = figures.Figure((2, 2), dpi=40), io.BytesIO()
-        PLOTS[name](figure.add_subplot(), make)
-        figure.savefig(file, format="raw")
-        return file.getvalue()
 
-    assert pixels(pending) == pixels(plain)
+@pytest.mark.parametrize("name", ["plot", "imshow", "hist", "scatter"])
+def test_matplotlib_copies_from_a_gpu(name, gpu, values):
+    small = values[:9, :9]
+    got = pixels(name, lambda pick=lambda x: x: nd.array(pick(small), device=gpu) + 1)
+    assert got == pixels(name, lambda pick=lambda x: x: pick(small) + 1)
 
 
 def assigned(frame, how, mask, value):
