@@ -17,6 +17,7 @@ from ndx.arrays.bridge import PLAIN, adopt_if_plain
 from ndx.arrays.devices import DEFAULT
 from ndx.arrays.ndarray import NDArray, untracked
 from ndx.kernels.device import CPU
+from ndx.routines.drawing import DRAWS, WORTH_A_THREAD
 from ndx.routines.namespace import mirror
 from ndx.routines.objects import StandsForNumPys
 from ndx.shapes.interception import active_trace
@@ -39,7 +40,7 @@ def _is_numpy_library(module: str | None) -> bool:
     return library in NUMPY_LIBRARIES and "tests" not in inner  # its tests are users like any other
 
 
-def _drawing(function: Any) -> Callable[..., Any]:
+def _drawing(function: Any, in_bulk: Callable[..., Any] | None) -> Callable[..., Any]:
     name, method_of = f"random.{function.__name__}", attrgetter(function.__name__)
 
     def draw(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -52,6 +53,13 @@ def _drawing(function: Any) -> Callable[..., Any]:
             if type(value) not in PLAIN and not _is_shape(value):
                 plain = False
         if plain:
+            # A size comes last, and the test spares small draws a call.
+            if in_bulk and (
+                type(value) is tuple or (type(value) is int and value >= WORTH_A_THREAD)
+            ):
+                data = None if _caller_wants_numpy() else in_bulk(self._numpy, *args, **kwargs)
+                if data is not None:
+                    return data
             method = method_of(self._numpy)
             data = method(*args, **kwargs) if kwargs else method(*args)
             if type(data) is not np.ndarray or _caller_wants_numpy():
@@ -102,7 +110,9 @@ class RandomState(np.random.RandomState, metaclass=StandsForNumPys):
 for _class in Generator, RandomState:
     for _name, _function in vars(_class.__base__).items():
         if callable(_function) and not _name.startswith("_") and _name != "spawn":
-            setattr(_class, _name, (_keeping_state if _name in _STATE else _drawing)(_function))
+            _in_bulk = DRAWS.get(_name) if _class is Generator else None
+            _own = _keeping_state(_function) if _name in _STATE else _drawing(_function, _in_bulk)
+            setattr(_class, _name, _own)
 
 
 @bridge.implements(np.random.default_rng)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ndx as nd
+from ndx import settings
+from ndx.routines import drawing
 from tests.differential import LARGE, SMALL, assert_same, cases, check
 
 # Each distribution's parameters, before its size.
@@ -148,3 +150,35 @@ def test_scikit_learn_takes_a_random_state():
         lambda seed: model.SGDRegressor(random_state=seed).fit(x, x[:, 0]).coef_,
     ):
         assert_same(fit(nd.random.RandomState(0)), fit(np.random.RandomState(0)))
+
+
+BULK = {
+    "random": (), "standard_normal": (), "standard_exponential": (), "normal": (-1, 0.3),
+    "uniform": (0.1, 7), "exponential": (2.5,),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", BULK)
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937"])
+@pytest.mark.parametrize(("threads", "rate"), [(1, None), (2, None), (5, None), (3, 1.1)])
+def test_threads_draw_numpys_stream(name, bits, threads, rate, monkeypatch):
+    monkeypatch.setattr(settings, "threads", threads)
+    if rate:  # every thread starts too late
+        monkeypatch.setattr(drawing, "WORDS_A_SAMPLE", dict.fromkeys(drawing.WORDS_A_SAMPLE, rate))
+
+    def draws(xp):
+        source = xp.random.Generator(getattr(xp.random, bits)(threads))
+        half_a_word = source.random(3, "f4")
+        bulk = getattr(source, name)(*BULK[name], size=(7, 100_003))
+        return half_a_word, bulk, source.random(3, "f4"), source.normal(size=3)
+
+    for got, want in zip(draws(nd), draws(np), strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)
+
+
+@pytest.mark.parametrize("name", drawing.WORDS_A_SAMPLE)
+def test_a_thread_that_jumps_ahead_finds_its_place(name):
+    earlier = np.random.default_rng(0)
+    later = drawing._ahead_of(earlier, drawing._start_of(10**6, name))
+    getattr(earlier, name)(10**6)
+    assert drawing._join(earlier, later, name, getattr(later, name)(10**6)) is later

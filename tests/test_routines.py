@@ -30,6 +30,14 @@ xp.polyval([0.1, -2, 3], odd), xp.polyval(np.array([1, 2], "i1"), u1), xp.polyva
 xp.select([f8 < 9, f8 < 50], [f8, -i4], 7), xp.select([F8.T > 3], [1]), xp.select([b1], [f4], 0.1)
 xp.tril(F8), xp.triu(cube, -2), xp.tril(B1, 1)
 xp.take(f8, picks), F8.take(picks), xp.take(np.arange(98.0), U1), xp.take(i4, picks, axis=0)
+xp.searchsorted([0, 1.5, 1.5, 9], odd), xp.searchsorted(f8[:97], I4, "right")
+f4[:9].searchsorted(u1), xp.searchsorted(f8[96::-1][::-1], f8 + 0.5)
+xp.searchsorted(np.array([-inf, 0, inf]), Odd + 0, side="right"), xp.searchsorted(i1[:50:7], f4)
+xp.digitize(odd, [-1, 0, 1.5]), xp.digitize(U1, xp.arange(0, 99, 7), right=True)
+xp.interp(f8 / 7, [1, 2, 4.5, 13], [3, -0.0, 0.1, 7]), xp.interp(odd, [-2.5, 0.3], [1, 5], -1, nan)
+xp.interp(I4, f4[5:90:3], xp.sqrt(f4[5:90:3])), xp.interp(odd, [-1, 1.5], [1, 5], right=2)
+xp.einsum("ij,ij->i", F8, I4), xp.einsum("i,i", f4, f4 + 1), xp.einsum("ijk->j", cube)  # approx
+xp.einsum("ijk, k, ik -> ij", cube, i1[:3], cube[:, 0] + 1), xp.einsum("ij,j", I1, i1[:3])
 xp.copyto(f8, -i4); f8
 xp.copyto(F4, 0.1, where=Mask); F4
 y = f8 + 1; xp.copyto(f8, f8[::-1], where=mask); f8, y
@@ -70,6 +78,20 @@ xp.gradient(cube, axis=1), xp.gradient(f8, xp.arange(n) ** 2), xp.gradient(F8[:,
 xp.gradient(F8, 1, 2, 3)  # raises
 xp.isclose(f8, list(range(n))), xp.isclose(f8, 3, atol=f8), xp.isclose(f8, 3, atol=inf)
 xp.isclose(f8, F8)  # raises
+xp.histogram(f8), xp.histogram(F4 / 7, 33, (1, 9.1)), xp.histogram(odd, 5, (-2.5, 1.5), True)
+xp.histogram(i4, [1, 5, 5, 20, 97]), xp.histogram(u1, 96), xp.histogram(f4 / 3, f8[:20] / 3)
+xp.histogram(odd, [-inf, 0, inf]), xp.histogram(f8, "auto"), xp.histogram(f8, 3, weights=i4)
+xp.histogram(i8 + 2**60, [0, 2**60 + 9]), xp.histogram(f8 * 0), xp.histogram(i1, [1, 50, 127])
+xp.histogram(odd)  # raises
+xp.histogram(f8, [3, 1])  # raises
+xp.searchsorted([3, 1, 2], f8), xp.searchsorted([1, nan], odd), xp.searchsorted([1, 2], F8.T)
+xp.digitize(f8, [50, 9, 1]), xp.interp(f8, [1, 1, 9], [0, 1, inf]), xp.interp(f8, [1, 9], [1j, 2])
+xp.digitize(f8, [1, 9, 2])  # raises
+xp.interp(f8, [1, 2], [1, 2, 3])  # raises
+xp.einsum("ij,ik", F8, F8), xp.einsum("ij->ji", F8), xp.einsum("i,i", b1, b1), xp.einsum("...i", F8)
+xp.einsum("ij,ij->j", F8, F8[:1]), xp.einsum("ii", F8[:3]), xp.einsum("ijk->ki", cube)
+xp.einsum("ij,j", F8, f8)  # raises
+xp.einsum("ij,j->k", F8, f8[:3])  # raises
 xp.isclose(u1, 300), xp.isclose(300, u1), xp.isclose(f8, np.ma.masked_less(np.arange(n), 3))
 xp.nan_to_num(odd, copy=False) is odd, odd, xp.nan_to_num(i4), xp.nan_to_num(odd * 1j)
 xp.round(i4, -1), xp.round(f2 / 7, 1), xp.round(c16 / 7, 1), xp.round(f8, 30), xp.round(F8.T / 7, 1)

@@ -241,8 +241,12 @@ def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
     else:
         y = node if y._buffer is None or y._buffer is node.buffer else node_of(y)
         second = y.layout
-    step, work, convert_x, convert_y = _plan_of_pair(function, first, second)
-    if work < settings.small or errstate_token(None) is not _errstate[0] or _errstate[1]:
+    step, work, exact, convert_x, convert_y = _plan_of_pair(function, first, second)
+    if work < settings.small and not (
+        exact and ((type(x) is Node and x.args) or (type(y) is Node and y.args))
+    ):
+        return None
+    if errstate_token(None) is not _errstate[0] or _errstate[1]:
         return None
     try:
         x, y = convert_x(x) if convert_x else x, convert_y(y) if convert_y else y
@@ -258,15 +262,12 @@ def repeat_call(function: np.ufunc, x: Any, y: Any = None) -> NDArray | None:
 @lru_cache(REMEMBERED)
 def _plan_of_pair(function: np.ufunc, *kinds: Any) -> tuple[Any, ...]:
     kinds = kinds[: function.nin]
-    simple = all(kind.shape if type(kind) is Layout else kind in SCALARS for kind in kinds)
-    found = (
-        plan(function, kinds)
-        if simple and function.nout == 1 and function is not np.power
-        else None
-    )
-    if found is None:
-        return None, -1, None, None
-    return found.steps[0], found.work, *(*found.converters, None)[:2]
+    devices = {kind.device for kind in kinds if type(kind) is Layout}
+    simple = len(devices) == 1 and all(type(kind) is Layout or kind in SCALARS for kind in kinds)
+    found = simple and function.nout == 1 and function is not np.power and plan(function, kinds)
+    if not found:
+        return None, -1, False, None, None
+    return found.steps[0], found.work, not found.inexact, *(*found.converters, None)[:2]
 
 
 def constant(

@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from ndx.arrays.devices import resolve
-from ndx.arrays.ndarray import NDArray, adopt, buffer_of, expose, host_values, lend, method
+from ndx.arrays.ndarray import (
+    NDArray,
+    adopt,
+    buffer_of,
+    expose,
+    host_values,
+    lend,
+    method,
+    writable,
+)
+from ndx.engine.graph import pin
+from ndx.kernels.device import Holder
 from ndx.ops import KERNEL_DTYPES
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -59,7 +70,12 @@ def _check_interface(self: NDArray) -> None:
 
 def _described_by_capsule(self: NDArray) -> Any:
     _check_interface(self)
-    return lend(self).__array_struct__
+    if (node := self._node) is None:
+        return self._buffer.__array_struct__
+    held = pin(node.storage)
+    holder = writable(self).view(Holder)  # `lend` in short, as the capsule keeps this very array
+    holder.pin = held
+    return holder.__array_struct__
 
 
 def _described_by_address(self: NDArray) -> dict[str, Any]:

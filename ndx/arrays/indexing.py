@@ -25,7 +25,7 @@ from ndx.arrays.writes import as_element, assign, assign_where
 from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.kernels.device import CPU
-from ndx.ops import KERNEL_DTYPES
+from ndx.ops import KERNEL_DTYPES, Operation
 from ndx.ops.structural import TAKE
 from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
@@ -116,16 +116,22 @@ def gather(table: NDArray, index: NDArray) -> NDArray:
             if index.dtype == np.uint64:  # NumPy wraps these round
                 return bridge.call(ndarray.__getitem__, (table, index), {})
             raise IndexError(f"index {extreme} is out of bounds for axis 0 with size {length}")
+    return look_up(TAKE, table, index)
+
+
+def look_up(operation: Operation, table: NDArray, keys: NDArray) -> NDArray:
+    """Record `TAKE` or a search on a 1-d table."""
     buffer_of(table)
-    source, places = node_of(table), node_of(index)
-    args = source, places, length, source.layout.strides[0]
-    return owner_of(record(_gathering(source.layout.dtype, places.layout), args))
+    source, operand = node_of(table), node_of(keys)
+    args = source, operand, source.layout.size, source.layout.strides[0]
+    return owner_of(record(_looking_up(operation, source.layout.dtype, operand.layout), args))
 
 
 @lru_cache(REMEMBERED)
-def _gathering(dtype: np.dtype, index: Layout) -> Step:
-    layout = dense_layout(index.shape, dtype, index.order, index.device)
-    return Step(TAKE, (dtype, INDEX, INDEX, INDEX), dtype, layout)
+def _looking_up(operation: Operation, entry: np.dtype, keys: Layout) -> Step:
+    key, result = (INDEX, entry) if operation is TAKE else (entry, INDEX)
+    layout = dense_layout(keys.shape, result, keys.order, keys.device)
+    return Step(operation, (entry, key, INDEX, INDEX), result, layout)
 
 
 @method

@@ -174,7 +174,7 @@ for _name in ("real", "imag"):
     setattr(NDArray, _name, _part(_name))
 for _name in ("reshape", "ravel", "transpose", "swapaxes", "squeeze"):
     like_numpys(_rearranging(_name))
-for _name in ("round", "take", "repeat"):
+for _name in ("round", "take", "repeat", "searchsorted"):
     like_numpys(_as_its_function(_name))
 NDArray.conj = conjugate  # type: ignore[assignment]
 for _name, _value in vars(ndarray).items():

@@ -215,21 +215,17 @@ def host_values(array: NDArray) -> np.ndarray:
 
 def writable(array: NDArray) -> Buffer:
     """`buffer_of`, for a write that happens now."""
-    buffer = buffer_of(array)
     if (node := array._node) is not None and node.storage.readers:
-        flush(node.storage)
-    return buffer
+        flush(node.storage)  # first, as a pending array can share its readers' kernel
+    return buffer_of(array)
 
 
 def lend(array: NDArray) -> Buffer:
     """`buffer_of`, for code that may keep it and write to it whenever it likes."""
-    buffer, node = buffer_of(array), array._node
-    if node is None:
-        return buffer
+    if (node := array._node) is None:
+        return array._buffer
     held = pin(node.storage)
-    if node.storage.readers:
-        flush(node.storage)
-    return node.layout.device.lend(buffer, held)
+    return node.layout.device.lend(writable(array), held)
 
 
 def expose(array: NDArray) -> Buffer:

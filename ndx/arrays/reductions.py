@@ -36,9 +36,8 @@ _NAME_OF |= {(np.add, "accumulate"): "cumsum", (np.multiply, "accumulate"): "cum
 
 
 @lru_cache(REMEMBERED)
-def _step(
-    name: str, layout: Layout, axes: tuple[int, ...], keepdims: bool, dtype: Any
-) -> Step | None:
+def _step(name: str, layout: Layout, axis: Any, keepdims: bool, dtype: Any) -> Step | None:
+    axes = normalize_axes(name, axis, len(layout.shape))
     if not layout.size or layout.dtype not in KERNEL_DTYPES:
         return None
     if dtype is not None and (dtype not in KERNEL_DTYPES or layout.dtype.kind == "c" != dtype.kind):
@@ -65,22 +64,19 @@ def is_small(a: Any, axis: Any) -> bool:
     """Whether NumPy reduces `a` sooner than a kernel. Over short rows its loops crawl."""
     if a.size * settings.COSTLIEST < settings.small:
         return True
-    return a.size < settings.small and (axis is None or a.ndim < 2 or a.shape[-1] > SHORT_ROW)
+    return a.size < settings.small and (axis is None or len(a.shape) < 2 or a.shape[-1] > SHORT_ROW)
 
 
 def is_large(a: Any, axis: Any = None) -> bool:
     """Whether reducing `a` is work for a kernel."""
     if type(a) is NDArray:
-        if not a.device.is_host:
+        if a._buffer is None and not a._node.layout.device.is_host:
             return True
+        a = a._node.layout if a._buffer is None else a._buffer
     elif type(a) is not ndarray:
         return False
-    return (
-        not is_small(a, axis)
-        and a.dtype in KERNEL_DTYPES
-        and a.ndim > 0
-        and not errors_are_watched()
-    )
+    plain = a.dtype in KERNEL_DTYPES and a.shape != ()
+    return plain and not is_small(a, axis) and not errors_are_watched()
 
 
 def pending(
@@ -88,12 +84,11 @@ def pending(
 ) -> NDArray | None:
     """A reduction of a large array that has not run yet, or None if only NumPy can do it."""
     operand = node_of(a if type(a) is NDArray else untracked(a))
-    axes = normalize_axes(name, axis, len(operand.layout.shape))
+    if axis is not None and type(axis) is not int:  # the cache would take True or 1.0 for 1
+        axis = normalize_axes(name, axis, len(operand.layout.shape))
     keep = keepdims is not NO_VALUE and bool(keepdims if "arg" in name else index(keepdims))
-    step = _step(name, operand.layout, axes, keep, None if dtype is None else np.dtype(dtype))
-    if step is None:
-        return None
-    return owner_of(record(step, (operand,)))
+    step = _step(name, operand.layout, axis, keep, None if dtype is None else np.dtype(dtype))
+    return None if step is None else owner_of(record(step, (operand,)))
 
 
 def deliver(result: NDArray, out: Any = None) -> Any:

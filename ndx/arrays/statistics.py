@@ -40,7 +40,7 @@ class _Sample:
 
     def __init__(self, a: Any, axis: Any, where: Any, skip_nan: bool) -> None:
         self.values = a if type(a) is NDArray else untracked(a)
-        self.axes = normalize_axes("mean", axis, a.ndim)
+        self.axis, self.axes = axis, normalize_axes("mean", axis, a.ndim)
         self.where: Any = None if where is NO_VALUE or where is True else where
         self.skip_nan = skip_nan and a.dtype.kind in "fc"
         self.whole = self.where is None and not self.skip_nan
@@ -56,16 +56,16 @@ class _Sample:
     def count(self, keepdims: Any) -> Any:
         if self.whole:
             return math.prod(self.values.shape[axis] for axis in self.axes)
-        return pending("sum", self.mask(), self.axes, keepdims)
+        return pending("sum", self.mask(), self.axis, keepdims)
 
     def total(self, terms: NDArray, keepdims: Any, dtype: np.dtype) -> Any:
         if not self.whole:
             terms = select(self.mask(), terms, 0)
-        return pending("sum", terms, self.axes, keepdims, dtype)
+        return pending("sum", terms, self.axis, keepdims, dtype)
 
     def mean(self, keepdims: Any) -> Any:
         if self.whole and self.dtype.kind != "c":  # a complex quotient spreads NaN to both parts
-            return pending("mean", self.values, self.axes, keepdims)
+            return pending("mean", self.values, self.axis, keepdims)
         return _quotient(self.total(self.values, keepdims, self.dtype), self.count(keepdims))
 
     def variance(self, centre: Any, ddof: Any, keepdims: Any) -> Any:
@@ -74,7 +74,7 @@ class _Sample:
             centre = self.mean(keepdims if self.axes == tuple(range(len(self.axes))) else True)
         squares = _squared_magnitude(self.values - centre)
         if self.whole and not ddof:
-            return pending("mean", squares, self.axes, keepdims)
+            return pending("mean", squares, self.axis, keepdims)
         total, freedom = self.total(squares, keepdims, squares.dtype), self.count(keepdims) - ddof
         if self.whole:
             return _quotient(total, max(freedom, 0))
@@ -90,7 +90,8 @@ def _squared_magnitude(x: Any) -> Any:
 def _quotient(total: NDArray, count: Any) -> Any:
     """Divided in double precision, as by NumPy, whose counts are int64."""
     divisor = np.float64(count) if isinstance(count, int | float) else count
-    return (total / divisor).astype(total.dtype, copy=False)
+    quotient = total / divisor
+    return quotient if quotient.dtype is total.dtype else quotient.astype(total.dtype)
 
 
 def _averaging(function: Any, skip_nan: bool) -> Callable[..., Any]:

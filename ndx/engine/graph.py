@@ -52,6 +52,7 @@ class Layout:
 layout_of = lru_cache(REMEMBERED)(Layout)
 
 
+@lru_cache(REMEMBERED)
 def dense_layout(
     shape: tuple[int, ...], dtype: np.dtype, order: tuple[int, ...], device: Device
 ) -> Layout:

@@ -12,7 +12,7 @@ from ndx.engine.fusion import Fusion, Group
 from ndx.engine.graph import Layout
 from ndx.engine.program import Instruction, Operand, Program, Read, Stage
 from ndx.engine.trace import WRITTEN, Form
-from ndx.ops.structural import CAST, TAKE
+from ndx.ops.structural import CAST
 from ndx.shapes import broadcast_strides
 
 
@@ -137,7 +137,7 @@ class _StageBuilder:
             if arg < 0:
                 number = self.scalars.setdefault(~arg, len(self.scalars))
                 operands.append(self.add(Instruction(Read("scalar", number), dtype)))
-            elif step.operation is TAKE and not operands:
+            elif not operands and getattr(step.operation, "looks_up", False):
                 nowhere = Operand(self.buffers[arg], (0,) * len(self.group.order))
                 operands.append(self.read("table", nowhere, dtype))
             else:

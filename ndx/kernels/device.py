@@ -14,7 +14,7 @@ import numpy as np
 
 from ndx.engine.device import Device, Launch
 from ndx.engine.exclusion import cached_property, exclusively
-from ndx.engine.graph import Layout, dense_layout
+from ndx.engine.graph import dense_layout
 from ndx.engine.program import Stage
 from ndx.kernels.pool import MEMORY, POOL
 from ndx.numpy_internals import address_of
@@ -38,6 +38,8 @@ class Host(Device):
     xp = np
     array_type = np.ndarray
     is_host = True
+    allocate = staticmethod(POOL.allocate)
+    address = staticmethod(address_of)  # type: ignore[assignment]
 
     @cached_property
     def _description(self) -> str:
@@ -53,14 +55,8 @@ class Host(Device):
     def memory(self) -> int:
         return MEMORY
 
-    def allocate(self, layout: Layout) -> tuple[np.ndarray, int]:
-        return POOL.allocate(layout)
-
     def release_memory(self) -> None:
         POOL.release()
-
-    def address(self, buffer: np.ndarray) -> int:
-        return address_of(buffer)
 
     def owns_memory(self, buffer: np.ndarray) -> bool:
         return buffer.flags.owndata
@@ -82,9 +78,8 @@ class Host(Device):
 
         def room_for(count: int) -> np.ndarray:
             shape = count, *values.shape[mask.ndim :]
-            return POOL.allocate(dense_layout(shape, values.dtype, tuple(range(len(shape))), self))[
-                0
-            ]
+            layout = dense_layout(shape, values.dtype, tuple(range(len(shape))), self)
+            return POOL.allocate(layout)[0]
 
         chosen = transfer(values, mask, room_for, inwards=False)
         return values[mask] if chosen is None else chosen

@@ -34,13 +34,21 @@ IDLE_SECONDS = 10.0
 ALIGNMENT = 64
 
 
-class Block(np.ndarray):
-    """Raw memory."""
+class Raw(np.ndarray):
+    """The base of a block's tenant."""
 
-    address: int
-    capacity: int
-    offset: int
+
+class Block:
+    __slots__ = ("address", "capacity", "layout", "memory", "shaped", "tenant")
+
+    layout: Layout | None  # that of the last tenant
+    shaped: Raw  # the memory in that layout, whose views are soon made
     tenant: Callable[[], object]
+
+    def __init__(self, capacity: int) -> None:
+        memory = Raw(capacity + ALIGNMENT, np.uint8)
+        self.memory = memory[-address_of(memory) % ALIGNMENT :]
+        self.address, self.capacity, self.layout = address_of(self.memory), capacity, None
 
 
 class Pool:
@@ -55,9 +63,11 @@ class Pool:
             array = np.ndarray(layout.shape, layout.dtype, None, 0, layout.strides)
             return array, address_of(array)
         with LOCK:
-            if (block := self._take(size)) is None:
-                block = self._grow(size)
-            array = np.ndarray(layout.shape, layout.dtype, block, block.offset, layout.strides)
+            block = self._take(size) or self._grow(size)
+            if block.layout is not layout:
+                block.shaped = Raw(layout.shape, layout.dtype, block.memory, 0, layout.strides)
+                block.layout = layout
+            array = block.shaped.view(np.ndarray)
             block.tenant = weakref.ref(array)
             if size <= MAX_BYTES:
                 self.blocks.insert(0, block)
@@ -67,9 +77,10 @@ class Pool:
         return array, block.address
 
     def _take(self, size: int) -> Block | None:
-        for place, block in enumerate(self.blocks):
+        for block in self.blocks:
             if size <= block.capacity <= size + (size >> 3) and block.tenant() is None:
-                return self.blocks.pop(place)
+                self.blocks.remove(block)
+                return block
         return None
 
     def _grow(self, size: int) -> Block:
@@ -78,22 +89,16 @@ class Pool:
         # What is free but does not fit should not add to the peak.
         unused = [block for block in blocks if block.capacity < size and block.tenant() is None]
         if sum(block.capacity for block in unused) >= size:
-            self._forget({id(block) for block in unused})
+            blocks[:] = [block for block in blocks if block not in unused]
         del unused
         room = MAX_BYTES - min(size, MAX_BYTES)
         while len(blocks) >= MAX_BLOCKS or sum(block.capacity for block in blocks) > room:
             blocks.pop()
         try:
-            block = Block(size + ALIGNMENT, np.uint8)
+            return Block(size)
         except MemoryError:
             self.release()
-            block = Block(size + ALIGNMENT, np.uint8)
-        block.capacity, block.offset = size, -address_of(block) % ALIGNMENT
-        block.address = address_of(block) + block.offset
-        return block
-
-    def _forget(self, ids: set[int]) -> None:
-        self.blocks[:] = [block for block in self.blocks if id(block) not in ids]
+            return Block(size)
 
     def release(self) -> None:
         with LOCK:

@@ -23,6 +23,7 @@ class Operation:
     inexact: str = ""  # the kinds of operand for which NumPy's last bits may differ
     output: int | None = None  # which result, if `function` and `reference` return several
     keeps_half: bool = False  # gets float16 as it is, not widened to float32
+    looks_up: bool = False  # its first operand is a `Table`
     cacheable: bool = True  # `name` identifies it in other processes too
     loop: tuple[np.dtype, ...] = ()  # fixed dtypes of operands and result; it runs only in kernels
 

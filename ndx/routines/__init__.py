@@ -8,4 +8,6 @@ from ndx.routines import (  # noqa: F401
     elementwise,
     joining,
     objects,
+    products,
+    searching,
 )
