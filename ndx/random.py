@@ -3,6 +3,7 @@
 The functions share NumPy's global state, so one `seed` serves ndx, NumPy and its libraries.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from operator import attrgetter
@@ -27,6 +28,7 @@ NUMPY_LIBRARIES = frozenset({
     "dask", "matplotlib", "networkx", "numpy", "pandas", "scipy", "seaborn", "skimage", "sklearn",
     "statsmodels", "xarray",
 })  # fmt: skip
+_INTEGERS = frozenset({int})
 _STATE = frozenset({"seed", "get_state", "set_state"})  # what is about the state has no NDArrays
 
 
@@ -53,10 +55,8 @@ def _drawing(function: Any, in_bulk: Callable[..., Any] | None) -> Callable[...,
             if type(value) not in PLAIN and not _is_shape(value):
                 plain = False
         if plain:
-            # A size comes last, and the test spares small draws a call.
-            if in_bulk and (
-                type(value) is tuple or (type(value) is int and value >= WORTH_A_THREAD)
-            ):
+            size = math.prod(value) if type(value) is tuple else value  # it comes last
+            if in_bulk and type(size) is int and size >= WORTH_A_THREAD:
                 data = None if _caller_wants_numpy() else in_bulk(self._numpy, *args, **kwargs)
                 if data is not None:
                     return data
@@ -74,7 +74,7 @@ def _drawing(function: Any, in_bulk: Callable[..., Any] | None) -> Callable[...,
 
 
 def _is_shape(value: Any) -> bool:
-    return type(value) is tuple and PLAIN.issuperset(map(type, value))
+    return type(value) is tuple and _INTEGERS.issuperset(map(type, value))
 
 
 def _keeping_state(function: Any) -> Callable[..., Any]:

@@ -33,9 +33,9 @@ def astype(
     subok: Any = True,
     copy: Any = True,
 ) -> Any:
-    if _is_small(self):
-        data = self._buffer.astype(dtype, order, casting, subok, copy)
-        return self if data is self._buffer else untracked(data)
+    if (data := self._buffer) is not None and data.size < settings.small:
+        cast = data.astype(dtype, order, casting, subok, copy)
+        return self if cast is data else untracked(cast)
     to = None if is_dtype_class(dtype) else np.dtype(dtype)
     if to in KERNEL_DTYPES and order in ORDERS and casting != "same_value" and type(copy) is bool:
         drops_part = self.dtype.kind == "c" != to.kind  # of which NumPy warns
@@ -49,8 +49,8 @@ def astype(
 
 @like_numpys
 def copy(self: NDArray, order: Any = "C") -> Any:
-    if _is_small(self):
-        return untracked(self._buffer.copy(order))
+    if (data := self._buffer) is not None and data.size < settings.small:
+        return untracked(data.copy(order))
     has_kernel = order in ORDERS and not self.dtype.metadata
     result = apply(CAST, (self,), self.dtype, "no", order) if has_kernel else None
     return bridge.call(ndarray.copy, (self, order), {}) if result is None else result
@@ -100,7 +100,7 @@ def _rearranging(name: str) -> Callable[..., Any]:
     def rearrange(self: NDArray, *args: Any, **kwargs: Any) -> Any:
         data = self._buffer
         if data is not None:
-            result = function(data, *args, **kwargs)
+            result = function(data, *args, **kwargs) if kwargs else function(data, *args)
             base = result.base
             if base is not None and (base is data or base is data.base):
                 return view_of(self, result)

@@ -10,7 +10,7 @@ from ndx import settings
 from ndx.arrays import bridge
 from ndx.arrays.dispatch import SCALARS, repeat_call, weight_of
 from ndx.arrays.ndarray import NDArray, new
-from ndx.arrays.ufuncs import call, elementwise, matmul, zero_d
+from ndx.arrays.ufuncs import call, elementwise, joint_size, matmul, ufunc_for, zero_d
 from ndx.ops import KERNEL_DTYPES
 
 ndarray = np.ndarray
@@ -25,6 +25,11 @@ COMPARISONS: dict[str, np.ufunc] = {
 }  # fmt: skip
 UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
 _SHORTCUTS = {(int, -1): np.reciprocal, (float, 0.5): np.sqrt, (int, 2): np.square}
+
+# These operators have exact small powers, and compare what their ufuncs refuse.
+_NOT_THEIR_UFUNCS: dict[np.ufunc, Any] = {
+    np.power: python.pow, np.equal: python.eq, np.not_equal: python.ne,
+}  # fmt: skip
 
 Operator = Callable[..., Any]
 
@@ -55,7 +60,7 @@ def _long_way(name: str, function: np.ufunc, self: NDArray, other: Any, *args: A
 def _raise(name: str, self: NDArray, exponent: int | float, *out: NDArray) -> Any:
     """`**` and `**=`, which for some exponents are not `np.power`, down to the result's dtype."""
     if self.dtype.kind in "fc" and (shortcut := _SHORTCUTS.get((type(exponent), exponent))):
-        return call(shortcut, (self, *out), {}) if out else elementwise(shortcut, (self,))
+        return call(shortcut, (self, *out), {}) if out else ufunc_for(shortcut)(self)
     if self.dtype == bool and self.device.is_host:
         return bridge.call(getattr(ndarray, name), (self, exponent), {})
     if out:
@@ -64,27 +69,22 @@ def _raise(name: str, self: NDArray, exponent: int | float, *out: NDArray) -> An
 
 
 def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
-    # NumPy's operator, unlike its ufunc, yields to foreign operands and has exact small powers.
-    on_buffers, weight = getattr(ndarray, name), weight_of(function)
+    on_buffers, weight = _NOT_THEIR_UFUNCS.get(function, function), weight_of(function)
     compares, raises = function in (np.equal, np.not_equal), name == "__pow__"
 
     def operator(self: NDArray, other: Any) -> Any:
         a = self._buffer
         if a is not None and (size := a.size) * weight < settings.small:
-            b = other
-            if type(other) is NDArray:
-                b = other._buffer
-                fits = b is not None and (
-                    size * b.size * weight < settings.small or a.shape == b.shape
-                )
-            else:
-                fits = type(other) in SCALARS or (
-                    type(other) is ndarray
-                    and (size * b.size * weight < settings.small or a.shape == b.shape)
-                )
-            if fits:
+            b = other._buffer if type(other) is NDArray else other
+            if (
+                size * (count := b.size) * weight < settings.small
+                or (count == size and a.ndim == 1 == b.ndim)
+                or joint_size(a.shape, b.shape) * weight < settings.small
+                if type(b) is ndarray
+                else type(other) in SCALARS
+            ):
                 try:
-                    data = on_buffers(a, b)
+                    data = on_buffers(b, a) if reflected else on_buffers(a, b)
                 except ValueError:
                     pass  # the long way explains it
                 else:
@@ -113,7 +113,7 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
 
 
 def _in_place(name: str, function: np.ufunc) -> Operator:
-    on_buffers, weight = getattr(ndarray, name), weight_of(function)
+    on_buffers, weight = getattr(python, name), weight_of(function)
 
     def operator(self: NDArray, other: Any) -> Any:
         a, kind = self._buffer, type(other)

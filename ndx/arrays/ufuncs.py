@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,9 @@ from ndx.ops.structural import WHERE
 ndarray = np.ndarray
 ORDERS = ("K", "C", "F")  # those that a kernel's result can have
 _POWERS = {-1: np.reciprocal, 0.5: np.sqrt, 1: np.positive, 2: np.square}  # as NumPy's own loop
+POWERS_BY_MULTIPLYING = 100  # from this exponent on, NumPy takes a complex number's logarithm
+_HAND_OVER = frozenset({ndarray, *SCALARS})  # their operators reach `__array_ufunc__`
+_BINARY_WEIGHTS = {each: weight_of(each) for each in UFUNCS if (each.nin, each.nout) == (2, 1)}
 _KNOWN = bridge.PLAIN | {NDArray, ndarray, list, tuple}  # none of these takes a ufunc over
 
 
@@ -101,13 +106,21 @@ def ufunc_for(function: np.ufunc) -> Ufunc:
     return Ufunc(function)
 
 
+@lru_cache(REMEMBERED)
+def joint_size(a: tuple[int, ...], b: tuple[int, ...]) -> int:
+    """At least the size that two shapes broadcast to, if they do."""
+    return math.prod(map(max, zip_longest(a[::-1], b[::-1], fillvalue=1)))
+
+
 def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
     """`function(x, y)`, with a short way for small arrays and scalars."""
     a = x._buffer if type(x) is NDArray else x
     b = y._buffer if type(y) is NDArray else y
     if type(a) is ndarray:
         if type(b) is ndarray:
-            size = a.size if a.shape == b.shape else a.size * b.size
+            size = a.size * b.size
+            if size * weight >= settings.small:
+                size = joint_size(a.shape, b.shape)
         else:
             size = a.size if type(b) in SCALARS else settings.small
     elif type(a) not in SCALARS:
@@ -122,9 +135,12 @@ def binary(function: np.ufunc, weight: int, x: Any, y: Any) -> Any:
         except ValueError:
             pass  # the long way explains it
         else:
-            if type(result) is ndarray:
-                return untracked(result)
-            return zero_d(result) if NDArray in (type(x), type(y)) else result
+            if type(result) is not ndarray:
+                return zero_d(result) if NDArray in (type(x), type(y)) else result
+            array = new(NDArray)
+            array._buffer = result
+            array._node = array._base = None
+            return array
     return elementwise(function, (x, y))
 
 
@@ -157,7 +173,7 @@ def _power(operands: Sequence[Any]) -> Any:
         if dtype is not None:
             return apply(_POWERS[exponent], (base,), dtype)
     result = apply(np.power, operands)
-    return None if result is None or _fails(np.power, operands, result.dtype) else result
+    return None if result is None or _needs_numpy(np.power, operands, result) else result
 
 
 def _is_one_number(exponent: Any, base: Any) -> bool:
@@ -180,11 +196,17 @@ def _dtype_of_shortcut(base: np.dtype, exponent: Any) -> np.dtype | None:
     return dtype if dtype.kind in "iu" and exponent > 0 else None
 
 
-def _fails(function: np.ufunc, operands: Sequence[Any], dtype: np.dtype) -> bool:
-    """Whether the values make NumPy raise, as only negative powers of integers do."""
-    if function is not np.power or dtype.kind != "i":
+def _needs_numpy(function: np.ufunc, operands: Sequence[Any], result: NDArray) -> bool:
+    """Whether a power's exponents make NumPy raise, or magnify the last bit of a logarithm."""
+    if function is not np.power:
         return False
-    return bool(reductions.any(binary(np.less, 1, operands[1], 0)))
+    if result.dtype.kind == "i":
+        return bool(reductions.any(binary(np.less, 1, operands[1], 0)))
+    if result.dtype.kind != "c" or not result.device.is_host:
+        return False
+    exponent, limit = operands[1], POWERS_BY_MULTIPLYING
+    within = binary(np.less, 1, exponent, limit) & binary(np.greater, 1, exponent, -limit)
+    return not reductions.all(within)
 
 
 @bridge.implements(np.where)
@@ -268,8 +290,8 @@ def _with_options(
         if function is np.power and (dtype, casting, order) == (None, "same_kind", "K"):
             return _power(operands)
         result = apply(function, operands, dtype, casting, order)
-        failed = type(result) is NDArray and _fails(function, operands, result.dtype)
-        return None if failed else result
+        refused = type(result) is NDArray and _needs_numpy(function, operands, result)
+        return None if refused else result
     if type(out) not in (NDArray, ndarray) or function.nout > 1:
         return None
     target = out if type(out) is NDArray else untracked(out)
@@ -351,6 +373,9 @@ def zero_d(result: Any) -> Any:
 def __array_ufunc__(
     self: NDArray, function: np.ufunc, name: str, /, *args: Any, **options: Any
 ) -> Any:
+    weight = _BINARY_WEIGHTS.get(function)
+    if weight and name == "__call__" and not options and type(args[0]) in _HAND_OVER:
+        return binary(function, weight, args[0], self)  # as in `x[0] * x`
     ducks = _ducks_among(_participants(args, options))
     if not ducks:
         return call_method(function, name, args, options)

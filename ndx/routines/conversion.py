@@ -41,7 +41,11 @@ def _converting(function: Any, copies: bool | None) -> Callable[..., Any]:
             first = first[0]
             if (type(first) is list or type(first) is tuple) and first:
                 first = first[0]
-        if type(first) not in _SIMPLE or DEFAULT.get() != "cpu" or active_trace.get():
+        if DEFAULT.get() != "cpu" or active_trace.get():
+            return _convert(function, copies, object, dtype, args, options)
+        if type(first) not in _SIMPLE:
+            if type(first) is NDArray and first._node is None:  # a list of small arrays
+                return bridge.call(function, (object, dtype), options)
             return _convert(function, copies, object, dtype, args, options)
         data = function(object, dtype)
         if data.size >= settings.small and data.base is None and getrefcount(data) == 2:
