@@ -25,6 +25,7 @@ CPU. Small arrays, dtypes without kernels and rare options go through NumPy, wit
 | Name | What to know |
 |---|---|
 | `random` | It gives NumPy's numbers for a seed on the CPU, and shares NumPy's global state. |
+| `default_rng` | Its large uniform, normal and exponential draws use all cores. |
 | `Generator`, `RandomState` | SciPy, scikit-learn and their like get NumPy's arrays from them. |
 | `uint8`, `float32`, ... | They are NumPy's classes: `nd.uint8(x)` is a NumPy array. |
 | `ma`, `matrix`, `memmap` | They are NumPy's subclasses, and keep their own behaviour. |
@@ -40,8 +41,8 @@ UFUNC, REDUCTION, FUSED, JOINING, CREATION, FREE, NUMPY = SECTIONS = (
 )
 SECTION_OF_MODULE = {
     "reductions": REDUCTION, "statistics": REDUCTION, "ufuncs": FUSED, "elementwise": FUSED,
-    "calculus": FUSED, "joining": JOINING, "conversion": CREATION, "creation": CREATION,
-    "attributes": FREE,
+    "calculus": FUSED, "products": FUSED, "searching": FUSED, "joining": JOINING,
+    "conversion": CREATION, "creation": CREATION, "attributes": FREE,
 }  # fmt: skip
 # Their modules only choose a device for them.
 MADE_BY_NUMPY = {"create", "from_dlpack"}
