@@ -124,6 +124,8 @@ GROUPS["complex"] = """
     z = cycle([complex(inf, 1), complex(-0.0, 0), complex(nan, 0)]); z / 2, z.astype(bool)
     c16**2, c16**3, c8**-1, c16**0.5, c16**0, (c16 * 0) ** 2
     c16**1.5, 2**c8, f8**1j, c16 ** (c16 / 9), xp.float_power(c8, 0.3)
+    z = c16 / abs(c16.real + 1); z**127, z**-300, z ** (i4 + 50), xp.float_power(z, 255), z**2**64
+    z = c8 / 99; xp.power(z, u1 + 99, out=z), xp.power(1j, [100] * n)
     xp.exp(1j * f8), xp.log(-c16), xp.angle(c16), xp.rint(c8 / 2), xp.round(c16 / 7, 1)
     c8.sum(), c16.mean(), C16.max(0), c16.argmin(), C8.cumsum(1), (c16 * 0 + 1j).prod()  # approx
     c16.var(), C16.std(1), C16.var(1, dtype="c16"), xp.vdot(c16, c16), xp.linalg.norm(c16)  # approx
@@ -240,6 +242,7 @@ GROUPS["errors"] = """
     -1 + u8
     i8 & 2**63
     xp.maximum(u1, -1)
+    xp.logical_and(f8, 2**63)
     f8 + 10**400
     xp.full(n, 300, "i1")
     -b1

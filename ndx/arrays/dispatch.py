@@ -93,8 +93,9 @@ def plan(
 
 def _is_ill_conditioned(function: Any, loop: tuple[np.dtype, ...], types: list[Any]) -> bool:
     """A complex power magnifies its logarithm's last bit, so only NumPy comes within ULPs of it."""
-    is_power = function is np.power or function is np.float_power
-    return is_power and loop[0].kind == "c" and np.dtype(types[1]).kind not in "biu"
+    if function is np.power:  # whose caller looks at the size of an integer exponent
+        return loop[0].kind == "c" and np.dtype(types[1]).kind not in "biu"
+    return function is np.float_power and loop[0].kind == "c"
 
 
 @lru_cache(REMEMBERED, typed=True)  # since float equals float64
@@ -124,6 +125,8 @@ def converter(kind: type, to: np.dtype) -> Callable[[Any], Any]:
     if kind in (int, float, complex, bool) or SCALARS[kind] == to:
         if to.kind in "iu" and kind is int:
             return partial(_within, range(np.iinfo(to).min, np.iinfo(to).max + 1))
+        if to.kind == "b" and kind is int:  # NumPy makes it an int64 first
+            return lambda number: bool(_within(range(-(2**63), 2**63), number))
         if to.kind == "b" or np.can_cast(kind, to, "same_kind"):
             return {"b": bool, "f": float, "c": complex}.get(to.kind, int)
     return lambda scalar: (
