@@ -191,6 +191,7 @@ def test_as_numpy(source):
 def test_every_attribute_is_there():
     x = nd.ones((2, 2))
     names = [name for name in dir(np.ndarray) if hasattr(np.ones((2, 2)), name)]
+    names = [name for name in names if name[0] != "_" or name[1] == "_"]  # not NumPy's private ones
     assert [name for name in names if not hasattr(x, name) or name not in dir(x)] == []
     public = [name for name in names if name[0] != "_" and getattr(np.ndarray, name).__doc__]
     assert [name for name in public if not getattr(nd.NDArray, name).__doc__] == []

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from functools import cache as memoized
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ndx.cuda.plan import ACCESS, Kernel, Run, plan, scalar_reads
 from ndx.engine import cache, profiling
 from ndx.engine.exclusion import exclusively
@@ -94,6 +96,5 @@ def function_for(gpu: GPU, kernel: Kernel) -> Any:
 
 @memoized
 def _generator() -> str:
-    return (
-        f"{cache.fingerprint('ops', 'engine', 'cuda')} {importlib.metadata.version('numba-cuda')}"
-    )
+    versions = importlib.metadata.version("numba-cuda"), np.__version__  # NumPy gives constants
+    return f"{cache.fingerprint('ops', 'engine', 'cuda')} {versions}"

@@ -28,7 +28,9 @@ def nextafter(x: Value, towards: Value) -> Value:
     stepped = select((x < towards) == (x > 0), bits + 1, bits - 1)
     least = select(towards < 0, bits.like(1 << (8 * x.dtype.itemsize - 1) | 1), 1)
     result = bitcast(select(x == 0, least, stepped), x.dtype)
-    of_equals = x if x.dtype == np.float16 else towards  # they differ for zeros of both signs
+    # Zeros of both signs are equal. Before 2.5, NumPy gives the first if they are float16.
+    zero = x.dtype.type(0)
+    of_equals = towards if np.signbit(np.nextafter(zero, -zero)) else x
     return select((x < towards) | (x > towards), result, select(x == towards, of_equals, np.nan))
 
 

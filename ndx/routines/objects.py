@@ -1,5 +1,7 @@
 """The names of NumPy's that are classes or objects, and take or make arrays."""
 
+import inspect
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,13 @@ class StandsForNumPys(type):
 
     def __subclasscheck__(cls, subclass: type) -> bool:
         return type.__subclasscheck__(vars(cls).get("_numpys", cls), subclass) or subclass is cls
+
+    @property
+    def __signature__(cls) -> inspect.Signature | None:
+        """`inspect` no longer follows a class's `__wrapped__`."""
+        with suppress(KeyError, ValueError):
+            return inspect.signature(vars(cls)["__wrapped__"])
+        return None
 
 
 class Indexed:
