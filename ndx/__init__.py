@@ -3,7 +3,6 @@
 from ndx.arrays import NDArray
 from ndx.arrays.control import evaluate
 from ndx.arrays.devices import default_device, devices, release_memory, synchronize
-from ndx.engine.cache import clear_cache
 from ndx.engine.profiling import profile
 from ndx.interop import install as _install_adapters
 from ndx.routines.namespace import mirror as _mirror
@@ -11,7 +10,7 @@ from ndx.routines.objects import c_, mgrid, nditer, ogrid, r_, vectorize  # noqa
 
 __version__ = "0.1.0"
 __all__ = [
-    "NDArray", "clear_cache", "default_device", "devices", "evaluate", "ndarray", "profile",
+    "NDArray", "default_device", "devices", "evaluate", "ndarray", "profile",
     "release_memory", "synchronize",
 ]  # fmt: skip
 ndarray = NDArray
@@ -21,6 +20,7 @@ _mirror(
     __name__,
     nn="ndx.nn",
     array_api="ndx.array_api",
+    clear_cache="ndx.engine.cache:clear_cache",
     explain="ndx.explaining:explain",
     fuse="ndx.decorators.fuse:fuse",
     elementwise="ndx.decorators.elementwise:elementwise",

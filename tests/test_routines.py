@@ -59,6 +59,10 @@ xp.stack([f8, -f8]), xp.stack([F4, F4 * 2], -1), xp.stack((b1, u1), axis=1)
 xp.hstack([f8, f8]), xp.hstack([F8, I4]), xp.vstack([F8, xp.ones(3)]), xp.dstack([F8, F8 + 1])
 xp.column_stack([F8, F8[:, 0] * 2]), xp.append(f4, 1.5), xp.append(F8, i4), xp.append(F8, F8, 1)
 xp.roll(f8, 5), xp.roll(F8, -4), xp.roll(cube, (1, -7, 3), (2, 1, 1)), xp.roll(F8, 3, axis=1)
+z = f8[:70, None] * 99 + f8[:65]; [xp.roll(xp.roll(z, i, 0), -1, 1) for i in (1, 0, -2)]
+a = xp.roll(f8, 1); f8[5] = -1; b = xp.roll(f8, -1); f8 += 1; a, b, xp.roll(f8, 1), xp.roll(a, 1)
+a = xp.roll(f8, 1); np.asarray(f8)[0] = -1; b = xp.roll(f8, 1); a[:2] = 0; a, b, xp.roll(a, -1)
+a = xp.roll(f8[1:], 1); a, xp.roll(f8[:-1], 1), xp.roll(f8[1:].view("i8"), 1), xp.roll(F8, -1, 0)
 xp.pad(f8 + 1, 2), xp.pad(I4, ((1, 0), (2, 3)), constant_values=2.5), xp.pad(cube, (0, 1))
 xp.meshgrid(f8, xp.arange(3)), xp.meshgrid(i4[:20], f8[:30], f4[:4], indexing="ij")
 xp.meshgrid(np.arange(20), f8[:30], F4[:2])
@@ -193,6 +197,9 @@ KERNELS = {
     "meshgrid": (lambda x: nd.hypot(*nd.meshgrid(x, x[:4])).sum(), 1),
     "like": (lambda x: (nd.ones_like(x + 1) + nd.zeros(len(x))).sum(), 1),
     "stack": (lambda x: nd.stack([x * 2 + 1, nd.sqrt(x)]), 2),
+    "roll": (lambda x: (nd.roll(x, 1) + nd.roll(x, -1) + nd.roll(nd.roll(x, 1), -1)).sum(), 2),
+    "interp": (lambda x: nd.interp(x / 9, [0, 50, 99], [1, 4, 2]).sum(), 1),
+    "einsum": (lambda x: nd.einsum("i,i", x + 1, x), 1),
     "shape": (lambda x: (nd.shape(y := x + 1), nd.size(y), nd.result_type(y, 1j)), 0),
     "dtype": (lambda x: (nd.iscomplexobj(y := x + 1), nd.can_cast(y, "f4"), nd.real(y)), 0),
 }

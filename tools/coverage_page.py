@@ -41,7 +41,8 @@ UFUNC, REDUCTION, FUSED, JOINING, CREATION, FREE, NUMPY = SECTIONS = (
 )
 SECTION_OF_MODULE = {
     "reductions": REDUCTION, "statistics": REDUCTION, "ufuncs": FUSED, "elementwise": FUSED,
-    "calculus": FUSED, "products": FUSED, "searching": FUSED, "joining": JOINING,
+    "calculus": FUSED, "products": FUSED, "searching": FUSED, "rolling": FUSED,
+    "joining": JOINING,
     "conversion": CREATION, "creation": CREATION, "attributes": FREE,
 }  # fmt: skip
 # Their modules only choose a device for them.

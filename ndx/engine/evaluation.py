@@ -57,14 +57,15 @@ def record(step: Step, args: tuple[Any, ...]) -> Node:
 
 def _fits(root: Node) -> bool:
     seen, todo = {root}, [root]
-    weight = megabytes = orphaned = 0
+    weight = megabytes = 0
+    orphans: dict[Storage, int] = {}
     for node in todo:
         args = node.args
         if args is None:
             weight += INPUT_WEIGHT
             megabytes += node.weight - INPUT_WEIGHT
             if node.storage.owner() is None:
-                orphaned += node.layout.nbytes
+                orphans[node.storage] = max(orphans.get(node.storage, 0), node.layout.nbytes)
         else:
             weight += 1
             for arg in args:
@@ -72,7 +73,8 @@ def _fits(root: Node) -> bool:
                     seen.add(arg)
                     todo.append(arg)
     root.weight = weight + megabytes
-    return weight <= MAX_WEIGHT and orphaned <= max(MAX_ORPHANED_BYTES, root.layout.nbytes)
+    allowed = max(MAX_ORPHANED_BYTES, root.layout.nbytes)
+    return weight <= MAX_WEIGHT and sum(orphans.values()) <= allowed
 
 
 def evaluate(node: Node) -> None:

@@ -9,5 +9,6 @@ from ndx.routines import (  # noqa: F401
     joining,
     objects,
     products,
+    rolling,
     searching,
 )

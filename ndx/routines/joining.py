@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ WORTH_COPYING = 16
 Shape = tuple[int, ...]
 
 
-def _is_worth_copying(size: int, device: Any) -> bool:
+def is_worth_copying(size: int, device: Any) -> bool:
     return size >= WORTH_COPYING * settings.small or device != "cpu"
 
 
@@ -46,7 +45,7 @@ def _are_parts(parts: Any) -> bool:
         and len({part.device for part in parts}) == 1
         and (
             any(map(_is_pending, parts))
-            or _is_worth_copying(sum(part.size for part in parts), parts[0].device)
+            or is_worth_copying(sum(part.size for part in parts), parts[0].device)
         )
     )
 
@@ -109,33 +108,6 @@ def append(arr: Any, values: Any, axis: Any = None) -> Any:
     return concatenate(parts, axis) if axis is not None else concatenate([p.ravel() for p in parts])
 
 
-@composes(np.roll)
-def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    if not (fuses(a) and _is_worth_copying(a.size, a.device)):
-        return None
-    if not in_c_order(a) or 0 in a.strides:
-        return None
-    if axis is None:
-        flat = roll(a.ravel(), shift, 0)
-        return flat if flat is None or a.ndim == 1 else flat.reshape(a.shape)
-    shifts, axes = (each if type(each) is tuple else (each,) for each in (shift, axis))
-    if len(shifts) != len(axes) or not all(isinstance(n, int | np.integer) for n in shifts + axes):
-        return None
-    if not all(-a.ndim <= each < a.ndim for each in axes):
-        return None
-    moves = []
-    for place, size in enumerate(a.shape):
-        by = sum(int(n) for n, each in zip(shifts, axes, strict=True) if each % a.ndim == place)
-        cut = size - by % size
-        pairs = (slice(cut), slice(size - cut, None)), (slice(cut, None), slice(size - cut))
-        moves.append(pairs[: 1 + (cut < size)])
-    result = allocate(a.shape, a.dtype, a.device)
-    for move in product(*moves):
-        source, target = zip(*move, strict=True)
-        result[target] = a[source]
-    return result
-
-
 @composes(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
     value = options.pop("constant_values", 0)
@@ -188,7 +160,7 @@ def tile(A: Any, reps: Any) -> Any:
     pairs = list(zip((1,) * (A.ndim - len(counts)) + counts, sizes, strict=True))
     if all(1 in pair for pair in pairs):  # plain broadcasting, which stays pending
         return spread(A, tuple(map(math.prod, pairs)))
-    if not _is_worth_copying(A.size * math.prod(counts), A.device):
+    if not is_worth_copying(A.size * math.prod(counts), A.device):
         return None
     source = A.reshape([n for size in sizes for n in (1, size)])
     return spread(source, sum(pairs, ())).reshape(tuple(map(math.prod, pairs)))

@@ -1,0 +1,128 @@
+"""`roll`, which a periodic stencil calls on one array again and again.
+
+A short roll is a pending copy of a window on a *halo*: the array, with margins that wrap round. All
+rolls of an array share its halo, so the stencil's kernel reads one copy in place of four or eight.
+"""
+
+from itertools import product
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from ndx.arrays.dispatch import copying
+from ndx.arrays.ndarray import NDArray, buffer_of, node_of, owner_of
+from ndx.engine.evaluation import record
+from ndx.engine.graph import Node, dense_layout, stored
+from ndx.kernels.device import CPU
+from ndx.routines.composing import allocate, along, composes, fuses, in_c_order
+from ndx.routines.joining import is_worth_copying
+
+MARGINS_IN_AN_AXIS = 32  # at least, so that they add little to the copy
+PerAxis = list[int]
+
+
+class Window(NamedTuple):
+    halo: Node
+    margins: PerAxis
+    shifts: PerAxis
+    source: tuple[Any, ...]  # the address and the layout of the array that was copied
+
+
+# By the node that a pending roll reads. Nothing else can reach a halo, so none is ever written.
+_windows: WeakKeyDictionary[Node, Window] = WeakKeyDictionary()
+
+
+@composes(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    if not fuses(a) or not in_c_order(a) or 0 in a.strides:
+        return None
+    if axis is None and a.ndim > 1:
+        flat = _by_pieces(a.ravel(), _shifts((a.size,), shift, 0))
+        return None if flat is None else flat.reshape(a.shape)
+    shifts = _shifts(a.shape, shift, 0 if axis is None else axis)
+    result = _by_window(a, shifts) if shifts and a.device is CPU else None
+    return _by_pieces(a, shifts) if result is None else result
+
+
+def _shifts(shape: tuple[int, ...], shift: Any, axis: Any) -> PerAxis | None:
+    amounts, axes = (each if type(each) is tuple else (each,) for each in (shift, axis))
+    if len(amounts) != len(axes):
+        return None
+    shifts = [0] * len(shape)
+    for amount, each in zip(amounts, axes, strict=True):
+        if not (isinstance(amount, int | np.integer) and type(each) is int):
+            return None
+        if not -len(shape) <= each < len(shape):
+            return None
+        shifts[each] += int(amount)
+    return shifts
+
+
+def _by_pieces(a: NDArray, shifts: PerAxis | None) -> NDArray | None:
+    if shifts is None or not is_worth_copying(a.size, a.device):
+        return None
+    moves = []
+    for size, by in zip(a.shape, shifts, strict=True):
+        cut = size - by % size
+        pairs = (slice(cut), slice(size - cut, None)), (slice(cut, None), slice(size - cut))
+        moves.append(pairs[: 1 + (cut < size)])
+    result = allocate(a.shape, a.dtype, a.device)
+    for move in product(*moves):
+        source, target = zip(*move, strict=True)
+        result[target] = a[source]
+    return result
+
+
+def _by_window(a: NDArray, shifts: PerAxis) -> NDArray | None:
+    step = copying(dense_layout(a.shape, a.dtype, tuple(range(a.ndim)), CPU))
+    node = node_of(a)
+    args = node.args
+    if args and node.step is step and type(args[0]) is Node and (earlier := _windows.get(args[0])):
+        both = [x + y for x, y in zip(earlier.shifts, shifts, strict=True)]  # a roll of a roll
+        if _covers(earlier.margins, both):
+            return owner_of(record(step, (_node_for(earlier._replace(shifts=both), a.shape),)))
+    reach = max(1, *map(abs, shifts))
+    margins = [reach * (size >= reach * MARGINS_IN_AN_AXIS) for size in a.shape]
+    if not _covers(margins, shifts) or node.storage.pin() is not None:
+        return None
+    buffer_of(a)
+    source = node.address, node.layout
+    # A write to the array empties its readers, so one that is among them has its present values.
+    for reader in node.storage.readers:
+        known = _windows.get(each) if (each := reader()) else None
+        if known and known.source == source and _covers(known.margins, shifts):
+            halo, margins = known.halo, known.margins
+            break
+    else:
+        halo = _halo_of(a, margins)
+    operand = _node_for(Window(halo, margins, shifts, source), a.shape)
+    if len(node.storage.readers) > node.storage.crowded:
+        node.storage.weed()
+    node.storage.readers.append(ref(operand))
+    return owner_of(record(step, (operand,)))
+
+
+def _covers(margins: PerAxis, shifts: PerAxis) -> bool:
+    return all(abs(by) <= margin for by, margin in zip(shifts, margins, strict=True))
+
+
+def _node_for(window: Window, shape: tuple[int, ...]) -> Node:
+    places = zip(window.margins, window.shifts, shape, strict=True)
+    whole: Any = window.halo.buffer
+    part = whole[tuple(slice(margin - by, margin - by + size) for margin, by, size in places)]
+    node = stored(part, CPU, window.halo.storage)
+    _windows[node] = window
+    return node
+
+
+def _halo_of(a: NDArray, margins: PerAxis) -> Node:
+    pairs = list(zip(margins, a.shape, strict=True))
+    padded = allocate(tuple(size + 2 * margin for margin, size in pairs), a.dtype)
+    padded[tuple(slice(margin, margin + size) for margin, size in pairs)] = a
+    halo = buffer_of(padded)
+    for axis, (margin, size) in enumerate(pairs):
+        if margin:
+            halo[along(axis, slice(margin))] = halo[along(axis, slice(size, size + margin))]
+            halo[along(axis, slice(-margin, None))] = halo[along(axis, slice(margin, 2 * margin))]
+    return node_of(padded)
