@@ -87,6 +87,9 @@ def test_inspection(device):
         info.dtypes(device="tpu")
 
 
+@pytest.mark.skipif(
+    not np.from_dlpack(np.ones(1)).flags.writeable, reason="this NumPy's imports are read-only"
+)
 @pytest.mark.parametrize("n", [3, LARGE])
 def test_dlpack_shares_memory_both_ways(n):
     x = xp.arange(n) * 2

@@ -136,7 +136,7 @@ def test_as_numpy(source):
 def test_the_powers_that_numpy_takes_by_other_ufuncs(dtype):
     """They differ from `pow` at zeros and infinities, and the operator's from the ufunc's."""
     x = f"x = (i1 % 5 if '{dtype}' == 'i1' else odd).astype('{dtype}')"
-    for exponent in ["2", "-1", "0.5", "1", "np.float32(0.5)", "xp.array(0.5)"]:
+    for exponent in ["2", "-1", "0.5", "1", "np.float32(0.5)", "xp.array(0.5)", "np.float64(2)"]:
         for use in [f"x ** {exponent}", f"xp.power(x, {exponent})", f"x **= {exponent}; x"]:
             for n in (SMALL, JUST_LARGE):
                 check(f"{x}; {use}  # may raise", n)

@@ -68,6 +68,26 @@ def _raise(name: str, self: NDArray, exponent: int | float, *out: NDArray) -> An
     return elementwise(np.power, (self, exponent))
 
 
+def _as_in_numpy_2_2(name: str, usual: Operator) -> Operator:
+    """There `**` has its shortcuts for an exponent of any type, and they keep the base's dtype."""
+
+    def operator(self: NDArray, exponent: Any) -> Any:
+        kind = type(exponent)
+        is_number = kind in SCALARS or (
+            _is_plain(exponent) and not exponent.ndim and exponent.device == "cpu"
+        )
+        if (
+            is_number
+            and self.device.is_host
+            and exponent in (-1, 0, 0.5, 1, 2)
+            and not (kind in (int, float) and (kind, exponent) in _SHORTCUTS)
+        ):
+            return bridge.call(getattr(ndarray, name), (self, exponent), {})
+        return usual(self, exponent)
+
+    return operator
+
+
 def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
     on_buffers, weight = _NOT_THEIR_UFUNCS.get(function, function), weight_of(function)
     compares, raises = function in (np.equal, np.not_equal), name == "__pow__"
@@ -180,6 +200,8 @@ def _operators() -> dict[str, Operator]:
     for name, function in {"divmod": np.divmod, "matmul": np.matmul}.items():
         table[f"__{name}__"] = _without_kernel(f"__{name}__", function, 0, 1)
         table[f"__r{name}__"] = _without_kernel(f"__r{name}__", function, 1, 0)
+    if np.__version__.startswith("2.2."):
+        table |= {name: _as_in_numpy_2_2(name, table[name]) for name in ("__pow__", "__ipow__")}
     table["__matmul__"] = _multiply_matrices  # common enough for a shorter way
     table["__imatmul__"] = _without_kernel("__imatmul__", np.matmul, 0, 1, 0)
     return table

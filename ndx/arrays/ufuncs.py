@@ -61,10 +61,10 @@ class Ufunc:
     def __reduce__(self) -> tuple[Any, ...]:
         return ufunc_for, (self._function,)
 
-    def __call__(self, /, *args: Any, **options: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self._function
-        if options or len(args) != self._arity:
-            return call(function, args, options)
+        if kwargs or len(args) != self._arity:
+            return call(function, args, kwargs)
         if len(args) == 1:
             x = args[0]
             if type(x) is NDArray:

@@ -9,6 +9,8 @@ import pytest
 import ndx as nd
 from tests.gpu.oracle import check, make
 
+pytestmark = pytest.mark.skipif(np.__version__ < "2.4", reason="the cuda extra needs NumPy 2.4")
+
 # Each is evaluated with the module `xp`, a 4 x 4 matrix `m`, a vector `v` and indices `i`.
 CALLS = """
 m @ m, m @ v, v @ v, m.dot(v), xp.dot(m, [1, 2, 3, 4]), xp.outer(v, 2), xp.einsum("ij,j", m, v)
