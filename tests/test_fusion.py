@@ -139,3 +139,21 @@ def test_a_fused_expression_allocates_only_its_result(compiled):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert x.nbytes <= peak < 1.01 * x.nbytes
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_costly_value_waits_in_the_results_buffer(axis, compiled):
+    def normalised(xp, a):
+        return xp.exp(a) / xp.exp(a).sum(axis, keepdims=True)
+
+    a = np.random.default_rng(0).random((700, 500))
+    x = nd.evaluate(nd.array(a))
+    assert str(nd.explain(normalised(nd, x))).count("exp(") == 1
+    nd.evaluate(normalised(nd, x))
+    nd.release_memory()
+    tracemalloc.start()
+    got = np.asarray(normalised(nd, x))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(got, normalised(np, a), rtol=1e-13)
+    assert peak < 1.5 * a.nbytes

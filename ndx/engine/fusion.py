@@ -13,6 +13,7 @@ from ndx.ops.reducers import Reducer
 # Costs are in adds per element.
 WORTH_NOT_REPEATING = 4  # of a value that is broadcast to a larger shape
 WORTH_NOT_RECOMPUTING = 40  # of a value that several kernels need: about a store and a load
+WORTH_LODGING = 16  # the same, where the result's own buffer can hold the value meanwhile
 MAX_TARGETS = 16  # in one kernel, which runs out of registers and prefetch streams
 
 
@@ -32,12 +33,16 @@ class Fusion:
     def __init__(self, form: Form) -> None:
         self.layouts = [entry if isinstance(entry, Layout) else entry[0].layout for entry in form]
         self.terms = _share_equal_terms(form)
+        self.result = len(form) - 1
+        self.lodger: int | None = None  # a value that is kept in the result's buffer until then
         self.targets = self._choose_targets()
         self.groups: list[Group] = []
         self.home: dict[int, int] = {}  # the group of each target
         self.stored = {place for place, wanted in self.targets.items() if wanted}
         for place in self.targets:
             self._place(place)
+        if self.lodger not in self.stored or self.result in self.groups[-1].finishing:
+            self.lodger = None
 
     def is_reduction(self, place: int) -> bool:
         return isinstance(self.terms[place].step.operation, Reducer)
@@ -71,6 +76,8 @@ class Fusion:
                 term.wanted == HELD and not (expands and cost < WORTH_NOT_RECOMPUTING)
             ):
                 targets[place] = True
+            elif len(readers[place]) > 1 and cost >= WORTH_LODGING and self._can_lodge(place):
+                targets[place], self.lodger = False, place
             elif (
                 self.is_reduction(place)
                 or (repeated and (cost > WORTH_NOT_REPEATING or beneath & targets.keys()))
@@ -78,6 +85,17 @@ class Fusion:
             ):
                 targets[place] = False
         return targets
+
+    def _can_lodge(self, place: int) -> bool:
+        """Whether all that reads `place` is done once the result is, element by element."""
+        roots = [(each, term.wanted) for each, term in self.terms.items() if term.wanted >= ROOT]
+        return (
+            self.lodger is None
+            and roots == [(self.result, ROOT)]
+            and self.layouts[place] is self.layouts[self.result]
+            and self.layouts[place].device.is_host  # a GPU has time to spare for recomputing
+            and not (self.is_reduction(place) or self.is_reduction(self.result))
+        )
 
     def _place(self, place: int) -> None:
         """Put a target in the first group that can take it, or in a new one."""

@@ -66,8 +66,10 @@ def _first_with(pattern: tuple[Any, ...]) -> list[tuple[int, Schedule]]:
 def build(form: Form) -> Schedule:
     fusion = Fusion(form)
     inputs = tuple(place for place, entry in enumerate(form) if isinstance(entry, Layout))
-    outputs = tuple(sorted(fusion.stored))
+    outputs = tuple(sorted(fusion.stored - {fusion.lodger}))
     buffers = {place: number for number, place in enumerate(inputs + outputs)}
+    if fusion.lodger is not None:
+        buffers[fusion.lodger] = buffers[fusion.result]
     stages = tuple(_StageBuilder(fusion, group, buffers).build() for group in fusion.groups)
     return Schedule(fusion.layouts[-1].device, fusion, stages, inputs, outputs)
 
