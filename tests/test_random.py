@@ -14,9 +14,8 @@ from tests.differential import LARGE, SMALL, assert_same, cases, check
 # Each distribution's parameters, before its size.
 PARAMETERS = {
     (): "random random_sample standard_normal standard_exponential standard_cauchy",
-    (
-        3,
-    ): "chisquare exponential pareto poisson power rayleigh standard_gamma standard_t weibull zipf",
+    (3,): "chisquare exponential pareto poisson power rayleigh standard_gamma standard_t weibull "
+    "zipf",
     (0.3,): "geometric logseries",
     (2, 5): "beta f gamma gumbel integers laplace logistic lognormal noncentral_chisquare normal "
     "randint uniform vonmises wald",
@@ -72,6 +71,7 @@ def test_every_distribution(kind):
     r = xp.random.RandomState(1); r.randn(); r.seed(4); r.randn(2), r.tomaxint(2)
     xp.random.default_rng(1).normal(0, -f8)  # raises
     xp.random.default_rng(1).random(-1)  # raises
+    xp.random.default_rng(1).random(2**62)  # raises
     xp.random.default_rng("seed")  # raises
 """)
 def test_with_arrays(source):

@@ -86,6 +86,7 @@ xp.histogram(f8), xp.histogram(F4 / 7, 33, (1, 9.1)), xp.histogram(odd, 5, (-2.5
 xp.histogram(i4, [1, 5, 5, 20, 97]), xp.histogram(u1, 96), xp.histogram(f4 / 3, f8[:20] / 3)
 xp.histogram(odd, [-inf, 0, inf]), xp.histogram(f8, "auto"), xp.histogram(f8, 3, weights=i4)
 xp.histogram(i8 + 2**60, [0, 2**60 + 9]), xp.histogram(f8 * 0), xp.histogram(i1, [1, 50, 127])
+xp.histogram(f4 / 970, 9, (np.float64(0), 0.1)), xp.histogram(i2, 7, (np.float32(0), 50 - 1e-9))
 xp.histogram(odd)  # raises
 xp.histogram(f8, [3, 1])  # raises
 xp.searchsorted([3, 1, 2], f8), xp.searchsorted([1, nan], odd), xp.searchsorted([1, 2], F8.T)
@@ -95,6 +96,7 @@ xp.interp(f8, [1, 2], [1, 2, 3])  # raises
 xp.einsum("ij,ik", F8, F8), xp.einsum("ij->ji", F8), xp.einsum("i,i", b1, b1), xp.einsum("...i", F8)
 xp.einsum("ij,ij->j", F8, F8[:1]), xp.einsum("ii", F8[:3]), xp.einsum("ijk->ki", cube)
 xp.einsum("ij,j", F8, f8)  # raises
+xp.einsum("ij - > i", F8)  # raises
 xp.einsum("ij,j->k", F8, f8[:3])  # raises
 xp.isclose(u1, 300), xp.isclose(300, u1), xp.isclose(f8, np.ma.masked_less(np.arange(n), 3))
 xp.nan_to_num(odd, copy=False) is odd, odd, xp.nan_to_num(i4), xp.nan_to_num(odd * 1j)
@@ -212,6 +214,11 @@ def test_kernel_count(name):
     with nd.profile() as profile:
         run(x)
     assert (profile.kernels, profile.fallbacks) == (kernels, 0)
+
+
+def test_a_histogram_that_ends_at_zero_reports_no_underflow():
+    with warnings.catch_warnings(action="error"), np.errstate(under="warn"):
+        assert nd.histogram(-nd.arange(float(N)), [-4, 0])[0].tolist() == [5]
 
 
 def test_a_full_reduction_stores_its_argument_only_when_it_is_used_again():

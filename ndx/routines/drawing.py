@@ -16,6 +16,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays.ndarray import buffer_of
+from ndx.kernels.device import CPU
 from ndx.routines.composing import allocate
 
 FLOAT64 = np.dtype(np.float64)
@@ -86,7 +87,9 @@ def fill(generator: Generator, name: str, out: np.ndarray) -> None:
 
 def _standard(generator: Generator, name: str, size: Any) -> Any:
     shape = size if type(size) is tuple else (size,)
-    if not all(type(n) is int and n > 0 for n in shape) or math.prod(shape) < WORTH_A_THREAD:
+    if not all(type(n) is int and n > 0 for n in shape):
+        return None
+    if not WORTH_A_THREAD <= math.prod(shape) <= CPU.memory // FLOAT64.itemsize:
         return None
     result = allocate(shape, FLOAT64)
     fill(generator, name, buffer_of(result).reshape(-1))

@@ -10,12 +10,13 @@ from ndx.arrays.ndarray import NDArray
 from ndx.routines.composing import composes, fuses, in_c_order, unheld
 
 _SUBSCRIPTS = re.compile(r"([a-zA-Z]+(?:,[a-zA-Z]+)*)(?:->([a-zA-Z]*))?")
+_SPACES = re.compile("(?<!-) +")  # NumPy refuses one inside the arrow
 
 
 @composes(np.einsum)
 def einsum(subscripts: Any, *operands: Any, **options: Any) -> Any:
     """For operands whose axes all come in the order of one that has every axis."""
-    parsed = type(subscripts) is str and _SUBSCRIPTS.fullmatch(subscripts.replace(" ", ""))
+    parsed = type(subscripts) is str and _SUBSCRIPTS.fullmatch(_SPACES.sub("", subscripts))
     if not parsed or options or not all(type(x) is NDArray for x in operands):
         return None
     terms, kept = parsed[1].split(","), parsed[2]
@@ -26,9 +27,7 @@ def einsum(subscripts: Any, *operands: Any, **options: Any) -> Any:
         return None
     if not (fuses(*operands) and all(_is_within(term, every) for term in (*terms, kept))):
         return None
-    if any(
-        x.ndim != len(term) or not in_c_order(x) for x, term in zip(operands, terms, strict=True)
-    ):
+    if [x.ndim for x in operands] != list(map(len, terms)) or not all(map(in_c_order, operands)):
         return None
     sizes = dict(zip(every, operands[terms.index(every)].shape, strict=True))
     dtype = np.result_type(*(x.dtype for x in operands))

@@ -28,9 +28,8 @@ def _table(table: Any, keys: NDArray) -> np.ndarray | None:
     if type(table) not in (*ARRAYS, list, tuple) or getattr(table, "device", "cpu") != "cpu":
         return None
     values = buffer_of(table) if type(table) is NDArray else np.asarray(table)
-    return (
-        values if values.ndim == 1 and 1 < values.size <= keys.size and _is_real(values) else None
-    )
+    fits = values.ndim == 1 and 1 < values.size <= keys.size
+    return values if fits and _is_real(values) else None
 
 
 def _private(values: np.ndarray, dtype: Any) -> NDArray:
@@ -88,10 +87,13 @@ def histogram(
     edges = buffer_of(bridge.call(np.histogram_bin_edges, (a, bins, range), {}))
     if not _is_real(edges) or not 1 < edges.size < a.size // 8:
         return None
+    if range is not None and (a.dtype == np.float32) != (edges.dtype == np.float32):
+        return None  # NumPy tests the range in one precision, and the edges in another
     limits = edges.astype(np.result_type(edges.dtype, a.dtype, 1.0))
     if not (abs(limits) < EXACT_INTEGERS).all():
         return None
-    limits[-1] = np.nextafter(limits[-1], np.inf)  # the last bin has both its edges
+    with np.errstate(under="ignore"):
+        limits[-1] = np.nextafter(limits[-1], np.inf)  # the last bin has both its edges
     table, flat = _private(limits, limits.dtype), a.ravel()
     counts = np.zeros(edges.size + 1, np.intp)
     for start in np.arange(0, a.size, HISTOGRAM_BLOCK):
