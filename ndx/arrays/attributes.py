@@ -43,9 +43,8 @@ class Flags:
 
     def _numpys(self) -> Any:
         array = self._array
-        return (
-            _never_read(node_of(array).layout) if array._buffer is None else array._buffer
-        ).flags
+        data = _never_read(node_of(array).layout) if array._buffer is None else array._buffer
+        return data.flags
 
     @property
     def owndata(self) -> bool:

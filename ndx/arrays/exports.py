@@ -174,7 +174,6 @@ _ATTRIBUTES: dict[str, Any] = {
 _READS = (
     "__bool__ __int__ __float__ __complex__ __index__ __str__ __format__ item tolist tobytes tofile"
 )
-for _name, _value in (
-    _ATTRIBUTES | {name: _of_host_values(name) for name in _READS.split()}
-).items():
+_ATTRIBUTES |= {name: _of_host_values(name) for name in _READS.split()}
+for _name, _value in _ATTRIBUTES.items():
     setattr(NDArray, _name, _value)

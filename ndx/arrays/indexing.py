@@ -180,11 +180,8 @@ def _assign(self: NDArray, index: Any, value: Any) -> None:
         for operand in (index,) if self.dtype.hasobject else (index, value):
             if type(operand) is NDArray and not operand.device.is_host:
                 raise mixed_devices("__setitem__", self.device, operand.device)
-        value = (
-            buffer_of(value)
-            if type(value) is NDArray and value.device.is_host and self.dtype != object
-            else value
-        )
+        if type(value) is NDArray and value.device.is_host and self.dtype != object:
+            value = buffer_of(value)
         writable(self)[buffer_of(index) if type(index) is NDArray else index] = value
     else:
         bridge.call(ndarray.__setitem__, (self, _beside(self, index), value), {})

@@ -153,6 +153,11 @@ def untracked(data: np.ndarray) -> NDArray:
     return array
 
 
+def as_operand(array: Any) -> Any:
+    """An NDArray as it is, and one of NumPy's as an untracked one."""
+    return array if type(array) is NDArray else untracked(array)
+
+
 def owner_of(node: Node) -> NDArray:
     """The user's array for a node with a storage of its own."""
     array = new(NDArray)

@@ -96,13 +96,15 @@ def _operator(name: str, function: np.ufunc, reflected: bool) -> Operator:
         a = self._buffer
         if a is not None and (size := a.size) * weight < settings.small:
             b = other._buffer if type(other) is NDArray else other
-            if (
-                size * (count := b.size) * weight < settings.small
-                or (count == size and a.ndim == 1 == b.ndim)
-                or joint_size(a.shape, b.shape) * weight < settings.small
-                if type(b) is ndarray
-                else type(other) in SCALARS
-            ):
+            if type(b) is ndarray:
+                is_small = (
+                    size * (count := b.size) * weight < settings.small
+                    or (count == size and a.ndim == 1 == b.ndim)
+                    or joint_size(a.shape, b.shape) * weight < settings.small
+                )
+            else:
+                is_small = type(other) in SCALARS
+            if is_small:
                 try:
                     data = on_buffers(b, a) if reflected else on_buffers(a, b)
                 except ValueError:

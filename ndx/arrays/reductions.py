@@ -13,7 +13,7 @@ import numpy as np
 from ndx import settings
 from ndx.arrays import bridge
 from ndx.arrays.dispatch import apply, errors_are_watched
-from ndx.arrays.ndarray import NDArray, method, node_of, owner_of, untracked
+from ndx.arrays.ndarray import NDArray, as_operand, method, node_of, owner_of, untracked
 from ndx.arrays.writes import assign, broadcasts_to
 from ndx.engine.evaluation import evaluate_all, evaluate_sparing, record
 from ndx.engine.graph import REMEMBERED, Layout, Node, Step, dense_layout
@@ -83,7 +83,7 @@ def pending(
     name: str, a: Any, axis: Any, keepdims: Any = False, dtype: Any = None
 ) -> NDArray | None:
     """A reduction of a large array that has not run yet, or None if only NumPy can do it."""
-    operand = node_of(a if type(a) is NDArray else untracked(a))
+    operand = node_of(as_operand(a))
     if axis is not None and type(axis) is not int:  # the cache would take True or 1.0 for 1
         axis = normalize_axes(name, axis, len(operand.layout.shape))
     keep = keepdims is not NO_VALUE and bool(keepdims if "arg" in name else index(keepdims))
@@ -266,9 +266,9 @@ bridge.IMPLEMENTATIONS |= {np.amax: max, np.amin: min}
 def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict[str, Any]) -> Any:
     """`function.reduce` or `function.accumulate` as a kernel, or None."""
     name, a = _NAME_OF.get((function, kind)), args[0]
-    parameters = ("axis", "dtype", "out", "keepdims", "initial", "where")[
-        : 6 if kind == "reduce" else 3
-    ]
+    parameters: tuple[str, ...] = ("axis", "dtype", "out")
+    if kind == "reduce":
+        parameters += ("keepdims", "initial", "where")
     given = dict(zip(parameters, args[1:], strict=False)) | options
     valid = len(given) == len(args) - 1 + len(options) and given.keys() <= set(parameters)
     if name is None or not valid or not is_large(a, given.get("axis", 0)):
@@ -280,12 +280,10 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
     if kind == "reduce":
         rest = (given.get(key, NO_VALUE) for key in parameters[3:])
         result = _fold(name, a, axis, dtype, *rest)
+    elif type(axis) is int and _has_scan_kernel(a, axis):
+        result = pending(name, a, axis, False, dtype)
     else:
-        result = (
-            pending(name, a, axis, False, dtype)
-            if type(axis) is int and _has_scan_kernel(a, axis)
-            else None
-        )
+        return None
     return deliver(result, out) if result is not None and fits(result, out) else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.arrays import bridge, reductions
-from ndx.arrays.ndarray import NDArray, method, untracked
+from ndx.arrays.ndarray import NDArray, as_operand, method, untracked
 from ndx.arrays.reductions import deliver, fits, is_large, is_mask_for, is_small, pending
 from ndx.arrays.ufuncs import elementwise
 from ndx.arrays.ufuncs import where as select
@@ -29,9 +29,8 @@ def _is_composable(a: Any, dtype: Any, where: Any) -> bool:
     """float16 and an explicit dtype each have rounding steps of their own, which NumPy keeps."""
     if not is_large(a) or not a.size or not a.ndim:
         return False
-    plain = a.dtype != np.float16 and (
-        dtype is None or (np.dtype(dtype) == a.dtype and a.dtype.kind == "f")
-    )
+    own_dtype = dtype is None or (np.dtype(dtype) == a.dtype and a.dtype.kind == "f")
+    plain = own_dtype and a.dtype != np.float16
     return plain and (where is NO_VALUE or where is True or is_mask_for(a, where))
 
 
@@ -39,7 +38,7 @@ class _Sample:
     """The elements of a large array that count: those in `where` that are not skipped as NaN."""
 
     def __init__(self, a: Any, axis: Any, where: Any, skip_nan: bool) -> None:
-        self.values = a if type(a) is NDArray else untracked(a)
+        self.values = as_operand(a)
         self.axis, self.axes = axis, normalize_axes("mean", axis, a.ndim)
         self.where: Any = None if where is NO_VALUE or where is True else where
         self.skip_nan = skip_nan and a.dtype.kind in "fc"
@@ -72,7 +71,7 @@ class _Sample:
         if centre is NO_VALUE or centre is None:
             # Where it broadcasts, this is the very mean that `(x - x.mean(0)) / x.std(0)` has.
             centre = self.mean(keepdims if self.axes == tuple(range(len(self.axes))) else True)
-        squares = _squared_magnitude(self.values - centre)
+        squares = squared_magnitude(self.values - centre)
         if self.whole and not ddof:
             return pending("mean", squares, self.axis, keepdims)
         total, freedom = self.total(squares, keepdims, squares.dtype), self.count(keepdims) - ddof
@@ -83,7 +82,7 @@ class _Sample:
         return _quotient(total, select(freedom > 0, freedom, np.nan))
 
 
-def _squared_magnitude(x: Any) -> Any:
+def squared_magnitude(x: Any) -> Any:
     return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
 
 
@@ -173,7 +172,7 @@ nanvar, nanstd = _spreading(np.nanvar, True, False), _spreading(np.nanstd, True,
 
 
 def _without_nan(a: Any, stand_in: float) -> Any:
-    values = a if type(a) is NDArray else untracked(a)
+    values = as_operand(a)
     return select(values == values, values, stand_in) if a.dtype.kind in "fc" else values
 
 
@@ -214,10 +213,8 @@ def _extreme_skipping_nan(function: Any, pairwise: np.ufunc) -> Callable[..., An
     return bridge.implements(function)(extreme)
 
 
-nanmax, nanmin = (
-    _extreme_skipping_nan(np.nanmax, np.fmax),
-    _extreme_skipping_nan(np.nanmin, np.fmin),
-)
+nanmax = _extreme_skipping_nan(np.nanmax, np.fmax)
+nanmin = _extreme_skipping_nan(np.nanmin, np.fmin)
 
 
 def _position_skipping_nan(
@@ -226,7 +223,7 @@ def _position_skipping_nan(
     def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = NO_VALUE) -> Any:
         if not (is_large(a) and a.size and a.ndim):
             return _in_numpy(function, a, axis=axis, out=out, keepdims=keepdims)
-        values = a if type(a) is NDArray else untracked(a)
+        values = as_operand(a)
         if a.dtype.kind in "fc" and reductions.any(reductions.all(values != values, axis)):
             raise ValueError("All-NaN slice encountered")
         return plain(_without_nan(a, worst), axis, out, keepdims=keepdims)
@@ -245,7 +242,7 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
         return np.count_nonzero(data)  # which takes bools a word at a time
     if not (is_large(a) and a.size and a.ndim):
         return _in_numpy(np.count_nonzero, a, axis=axis, keepdims=keepdims)
-    values = a if type(a) is NDArray else untracked(a)
+    values = as_operand(a)
     count = reductions.sum(values if a.dtype == bool else values != 0, axis, keepdims=keepdims)
     return _COUNT(count) if axis is None and isinstance(count, np.generic) else count
 

@@ -14,7 +14,7 @@ from ndx import settings
 from ndx.arrays import bridge, reductions
 from ndx.arrays.bridge import IMPLEMENTATIONS, is_duck_array
 from ndx.arrays.dispatch import SCALARS, apply, repeat_call, weight_of
-from ndx.arrays.ndarray import NDArray, method, new, untracked
+from ndx.arrays.ndarray import NDArray, as_operand, method, new, untracked
 from ndx.arrays.writes import apply_into, assign_where, broadcasts_to
 from ndx.engine.graph import REMEMBERED
 from ndx.engine.profiling import OPEN
@@ -294,7 +294,7 @@ def _with_options(
         return None if refused else result
     if type(out) not in (NDArray, ndarray) or function.nout > 1:
         return None
-    target = out if type(out) is NDArray else untracked(out)
+    target = as_operand(out)
     if where is True and function is not np.power:
         return out if apply_into(target, function, operands, dtype, casting) else None
     if where is not True and not (type(where) in (NDArray, ndarray) and where.dtype == bool):
@@ -392,7 +392,6 @@ def __array_function__(
 ) -> Any:
     if any(kind is not NDArray and not issubclass(kind, ndarray) for kind in types):
         return NotImplemented
-    implementation = IMPLEMENTATIONS.get(function)
-    return (
-        implementation(*args, **kwargs) if implementation else bridge.call(function, args, kwargs)
-    )
+    if implementation := IMPLEMENTATIONS.get(function):
+        return implementation(*args, **kwargs)
+    return bridge.call(function, args, kwargs)

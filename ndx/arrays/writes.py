@@ -60,9 +60,8 @@ def _apart_from(target: Node, arg: Any) -> Any:
     if arg.address + high <= target.address + start or target.address + end <= arg.address + low:
         return arg
     layout = arg.layout
-    copy = record(
-        copying(dense_layout(layout.shape, layout.dtype, layout.order, layout.device)), (arg,)
-    )
+    step = copying(dense_layout(layout.shape, layout.dtype, layout.order, layout.device))
+    copy = record(step, (arg,))
     evaluate(copy)
     return copy
 
@@ -116,9 +115,8 @@ def assign(target: NDArray, value: Any) -> bool:
         if arg.args is None and target._node is not None:
             same = node_of(target)
             if same.args is None and (arg.address, arg.layout) == (same.address, same.layout):
-                return bool(
-                    not device.is_host or buffer_of(target).flags.writeable
-                )  # `x[i] += 1` ends so
+                # `x[i] += 1` ends by assigning the view to itself.
+                return not device.is_host or buffer_of(target).flags.writeable
     else:
         return False
     step = copying(dense_layout(target.shape, dtype, tuple(range(target.ndim)), device))

@@ -7,11 +7,13 @@ import numpy as np
 from ndx import settings
 from ndx.arrays import bridge
 from ndx.arrays.devices import resolve
-from ndx.arrays.ndarray import NDArray, untracked
+from ndx.arrays.ndarray import NDArray, as_operand, untracked
 from ndx.arrays.reductions import cumprod, cumsum, deliver, pending
+from ndx.arrays.statistics import squared_magnitude
 from ndx.numpy_internals import NO_VALUE
 from ndx.routines.composing import (
     ARRAYS,
+    REALS,
     Routine,
     allocate,
     along,
@@ -26,7 +28,6 @@ from ndx.routines.joining import concatenate
 from ndx.shapes import normalize_axes
 
 LATER, EARLIER = slice(1, None), slice(None, -1)
-_NUMBERS = int, float, np.float64
 _reduced: Routine = pending  # which gives no None for operands that fuse
 
 
@@ -65,7 +66,7 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
 def gradient(f: Any, *spacing: Any, axis: Any = None, edge_order: Any = 1) -> Any:
     if not (fuses(f) and f.dtype != bool and 0 not in f.strides and edge_order in (1, 2)):
         return None
-    if not (axis is None or _is_axis(axis, f)) or any(type(s) not in _NUMBERS for s in spacing):
+    if not (axis is None or _is_axis(axis, f)) or any(type(s) not in REALS for s in spacing):
         return None
     axes = range(f.ndim) if axis is None else [axis % f.ndim]
     steps = (spacing or (1.0,)) * len(axes) if len(spacing) < 2 else spacing
@@ -93,7 +94,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
         return None
     axis %= y.ndim
     if x is None:
-        if type(dx) not in _NUMBERS:
+        if type(dx) not in REALS:
             return None
     elif type(x) not in ARRAYS or not is_numeric(x):
         return None
@@ -160,7 +161,7 @@ def outer(a: Any, b: Any, out: Any = None) -> Any:
         return None
     if out is not None or not (is_numeric(a) and is_numeric(b)):
         return None
-    column = (a if type(a) is NDArray else untracked(a)).ravel()[:, None]
+    column = as_operand(a).ravel()[:, None]
     return column * b.ravel()
 
 
@@ -205,6 +206,5 @@ def _before_the_root(x: Any, ord: float, axis: Any, keepdims: Any) -> Any:
     if ord == 0:
         return pending("sum", x != 0, axis, keepdims, np.finfo(x.dtype).dtype)
     if ord == 2:
-        squares = x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
-        return pending("sum", squares, axis, keepdims)
+        return pending("sum", squared_magnitude(x), axis, keepdims)
     return pending("sum", abs(x) ** ord, axis, keepdims)

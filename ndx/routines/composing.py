@@ -11,7 +11,7 @@ import numpy as np
 
 from ndx.arrays import bridge
 from ndx.arrays.dispatch import SCALARS, copying
-from ndx.arrays.ndarray import NDArray, adopt, node_of, owner_of, untracked
+from ndx.arrays.ndarray import NDArray, adopt, as_operand, node_of, owner_of
 from ndx.arrays.reductions import is_large
 from ndx.engine.device import Device
 from ndx.engine.evaluation import record
@@ -23,6 +23,7 @@ from ndx.shapes import axis_order
 Routine = Callable[..., Any]
 ROUTINES: dict[Any, Routine] = {}  # by NumPy's function, for docs/coverage.md
 ARRAYS = NDArray, np.ndarray
+REALS = int, float, np.float64  # the types that a scalar parameter usually has
 
 
 def _trying(routine: Routine) -> bridge.Way:
@@ -108,7 +109,7 @@ def allocate(
 
 def spread(a: Any, shape: tuple[int, ...]) -> NDArray:
     """A pending copy of `a`, broadcast to `shape`. A kernel that reads it loads only `a`."""
-    node = node_of(a if type(a) is NDArray else untracked(a))
+    node = node_of(as_operand(a))
     layout = dense_layout(shape, a.dtype, tuple(range(len(shape))), node.layout.device)
     return owner_of(record(copying(layout), (node,)))
 

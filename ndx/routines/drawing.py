@@ -17,7 +17,7 @@ import numpy as np
 from ndx import settings
 from ndx.arrays.ndarray import buffer_of
 from ndx.kernels.device import CPU
-from ndx.routines.composing import allocate
+from ndx.routines.composing import REALS, allocate
 
 FLOAT64 = np.dtype(np.float64)
 JUMPING = np.random.PCG64, np.random.PCG64DXSM
@@ -105,7 +105,7 @@ def _plain(name: str) -> Callable[..., Any]:
 
 def _scaled(generator: Generator, name: str, size: Any, scale: Any, shift: Any = 0) -> Any:
     """NumPy's own formula, in place."""
-    valid = all(type(x) in (int, float, np.float64) and abs(x) < 1e300 for x in (scale, shift))
+    valid = all(type(x) in REALS and abs(x) < 1e300 for x in (scale, shift))
     if not valid or scale < 1e-200 or (result := _standard(generator, name, size)) is None:
         return None
     if scale != 1:

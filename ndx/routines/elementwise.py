@@ -8,13 +8,21 @@ import numpy as np
 from ndx.arrays import bridge
 from ndx.arrays.dispatch import SCALARS
 from ndx.arrays.indexing import gather
-from ndx.arrays.ndarray import NDArray, untracked
+from ndx.arrays.ndarray import as_operand, untracked
 from ndx.arrays.ufuncs import where
 from ndx.arrays.writes import assign, assign_where
-from ndx.routines.composing import ARRAYS, ROUTINES, composes, fuses, in_c_order, is_numeric, unheld
+from ndx.routines.composing import (
+    ARRAYS,
+    REALS,
+    ROUTINES,
+    composes,
+    fuses,
+    in_c_order,
+    is_numeric,
+    unheld,
+)
 
 EXACT_POWERS_OF_TEN = 22
-_REAL = int, float, np.float64
 
 
 def _is_float(x: Any) -> bool:
@@ -27,7 +35,7 @@ def _is_mask(mask: Any) -> bool:
 
 @composes(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    if not (fuses(a, b) and all(type(t) in _REAL and math.isfinite(t) for t in (rtol, atol))):
+    if not (fuses(a, b) and all(type(t) in REALS and math.isfinite(t) for t in (rtol, atol))):
         return None
     if hasattr(b, "dtype"):
         b = b.astype(np.result_type(b.dtype, 1.0), copy=False)
@@ -62,7 +70,7 @@ def nan_to_num(
         return None
     largest = float(np.finfo(x.dtype).max)
     given = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf
-    if any(type(value) not in _REAL for value in given):
+    if any(type(value) not in REALS for value in given):
         return None
     nan, posinf, neginf = map(x.dtype.type, given)
     return where(x != x, nan, where(x == np.inf, posinf, where(x == -np.inf, neginf, x)))
@@ -164,8 +172,7 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
         return None
     if indices.dtype.kind not in "iu" or indices.dtype == np.uint64 or not in_c_order(indices):
         return None
-    table: Any = a if type(a) is NDArray else untracked(a)
-    return gather(table.ravel(), indices)
+    return gather(as_operand(a).ravel(), indices)
 
 
 def _copied(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> bool:

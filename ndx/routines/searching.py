@@ -9,7 +9,7 @@ from ndx.arrays.indexing import look_up
 from ndx.arrays.ndarray import NDArray, buffer_of, untracked
 from ndx.arrays.ufuncs import where
 from ndx.ops.structural import SEARCHES, TAKE
-from ndx.routines.composing import ARRAYS, composes, fuses, in_c_order
+from ndx.routines.composing import ARRAYS, REALS, composes, fuses, in_c_order
 
 HISTOGRAM_BLOCK = 1 << 19  # values whose bins are held at once
 EXACT_INTEGERS = 2.0**53
@@ -55,7 +55,7 @@ def digitize(x: Any, bins: Any, right: Any = False) -> Any:
 def interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Any:
-    ends = {type(left), type(right)} <= {int, float, np.float64, type(None)}
+    ends = {type(left), type(right)} <= {*REALS, type(None)}
     if not (_are_keys(x) and ends and period is None):
         return None
     knots, values = _table(xp, x), _table(fp, x)
