@@ -141,8 +141,9 @@ def within_domain(ufunc, operands):
         noise = (size_of(y) > 100) | (size_of(y * np.log(x)) > np.log(np.finfo(x.dtype).max))
         noise |= np.isinf(y) & has_tiny_part(x)  # infinity times a logarithm that may underflow
         return [x, np.where(noise, 3, y)]
-    if ufunc in (np.arcsin, np.arcsinh) and x.dtype.kind == "c" and np.__version__ < "2.3":
-        return [np.where(np.isnan(x) & np.isinf(x), 3, x)]  # C leaves the infinity's sign open
+    if ufunc in (np.arcsin, np.arcsinh, np.arccosh) and np.__version__ < "2.3":
+        # C's editions differ where one part is NaN, and ndx follows later NumPys.
+        return [np.where(np.isnan(x), 3, x) if x.dtype.kind == "c" else x]
     return operands
 
 

@@ -76,14 +76,13 @@ def _as_in_numpy_2_2(name: str, usual: Operator) -> Operator:
         is_number = kind in SCALARS or (
             _is_plain(exponent) and not exponent.ndim and exponent.device == "cpu"
         )
-        if (
-            is_number
-            and self.device.is_host
-            and exponent in (-1, 0, 0.5, 1, 2)
-            and not (kind in (int, float) and (kind, exponent) in _SHORTCUTS)
-        ):
-            return bridge.call(getattr(ndarray, name), (self, exponent), {})
-        return usual(self, exponent)
+        if not (is_number and self.device.is_host and exponent in (-1, 0, 0.5, 1, 2)):
+            return usual(self, exponent)
+        if kind in (int, float) and (kind, exponent) in _SHORTCUTS:
+            return usual(self, exponent)
+        if kind is int and exponent == 1 and self.dtype.kind in "iufc":
+            return call(np.positive, (self, self) if name == "__ipow__" else (self,), {})
+        return bridge.call(getattr(ndarray, name), (self, exponent), {})
 
     return operator
 
