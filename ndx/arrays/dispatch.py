@@ -20,6 +20,7 @@ from ndx.numpy_internals import errstate_token
 from ndx.ops import KERNEL_DTYPES, UFUNCS, Operation
 from ndx.ops.structural import CAST, WHERE
 from ndx.shapes import axis_order, broadcast_shapes, broadcast_strides, common_dtype, loop_dtypes
+from ndx.shapes.layout import named_order
 
 ndarray = np.ndarray
 BOOL = np.dtype(bool)
@@ -116,7 +117,7 @@ def result_order(order: str, shape: tuple[int, ...], layouts: Sequence[Layout]) 
     if order == "K" and len(shape) > 1:
         strides = (broadcast_strides(each.shape, each.strides, shape) for each in layouts)
         return axis_order(shape, *strides)
-    return tuple(range(len(shape)))[:: -1 if order == "F" else 1]
+    return named_order(order, len(shape))
 
 
 @lru_cache(REMEMBERED)

@@ -110,10 +110,8 @@ def fits(result: NDArray | None, out: Any) -> bool:
     """Whether there is a result, and `out` takes it as it is. Its dtype would change the loop's."""
     if result is None or out is None:
         return result is not None
-    return type(out) in (NDArray, ndarray) and (out.shape, out.dtype) == (
-        result.shape,
-        result.dtype,
-    )
+    is_array = type(out) in (NDArray, ndarray)
+    return is_array and out.shape == result.shape and out.dtype == result.dtype
 
 
 def is_mask_for(a: Any, where: Any) -> bool:

@@ -252,11 +252,13 @@ def vector_norm(xp: Any, x: Any, axis: Any = None, keepdims: bool = False, ord: 
     return xp.expand_dims(norms, axes) if keepdims else norms
 
 
+@adapts("linalg.matrix_norm")
+def matrix_norm(xp: Any, x: Any, keepdims: bool = False, ord: Any = "fro") -> Any:
+    return xp.linalg.norm(x, ord, (-2, -1), keepdims)
+
+
 ADAPTERS |= {
     "linalg.diagonal": lambda xp, x, offset=0: xp.diagonal(x, offset, -2, -1),
-    "linalg.matrix_norm": lambda xp, x, keepdims=False, ord="fro": xp.linalg.norm(
-        x, ord, (-2, -1), keepdims
-    ),
     "linalg.outer": lambda xp, x1, x2: xp.outer(x1, x2),
     "linalg.svdvals": lambda xp, x: xp.linalg.svd(x, compute_uv=False),
     "linalg.trace": lambda xp, x, offset=0, dtype=None: xp.trace(x, offset, -2, -1, dtype),

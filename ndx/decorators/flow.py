@@ -154,9 +154,8 @@ class Frame:
             if label in waiting:
                 edge = self._merge(waiting.pop(label))
                 enters_loop = label in self.loops and not (is_loop and label == labels[0])
-                for target, (when, held) in (self._loop if enters_loop else self._block)(
-                    label, edge
-                ):
+                run = self._loop if enters_loop else self._block
+                for target, (when, held) in run(label, edge):
                     live = {name: held[name] for name in held if name in self.live[target]}
                     waiting[target].append(Edge(when, live))
         return waiting

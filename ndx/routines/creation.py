@@ -18,6 +18,7 @@ from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES
 from ndx.routines.composing import allocate, fuses, order_of
 from ndx.shapes.interception import active_trace
+from ndx.shapes.layout import named_order
 
 UNTOUCHED_BYTES = 256 << 20  # larger arrays come from the system, and cost nothing until used
 _UNSET = object()  # the value of `empty`
@@ -61,7 +62,7 @@ def _create(
     place = device_for(device, dtype, 0 if value is _UNSET else value)
     if order in ("C", "F") and (value is _UNSET or type(value) in SCALARS):
         sizes = _sizes(args[0])
-        axes = tuple(range(len(sizes)))[:: 1 if order == "C" else -1]
+        axes = named_order(order, len(sizes))
         dtype = float if dtype is None and function is not np.full else dtype
         if (result := _large(sizes, value, dtype, axes, place)) is not None:
             return result
@@ -123,7 +124,7 @@ def _like(
         return None
     if not fuses(a) or 0 in a.strides or not (value is _UNSET or type(value) in SCALARS):
         return None
-    axes = order_of(a) if order == "K" else tuple(range(a.ndim))[:: 1 if order == "C" else -1]
+    axes = order_of(a) if order == "K" else named_order(order, a.ndim)
     return _large(a.shape, value, a.dtype if dtype is None else dtype, axes, a.device)
 
 

@@ -24,6 +24,11 @@ def axis_order(shape: Sequence[int], *strides: Sequence[int]) -> tuple[int, ...]
     return tuple(reversed(inner_first))
 
 
+def named_order(order: str, rank: int) -> tuple[int, ...]:
+    """The axes in Fortran's order for "F", and otherwise in C's."""
+    return tuple(range(rank))[:: -1 if order == "F" else 1]
+
+
 def dense_strides(shape: Sequence[int], itemsize: int, order: Sequence[int]) -> tuple[int, ...]:
     """The strides of a gapless array laid out in `order`. As in NumPy, all 0 if it is empty."""
     strides = [0] * len(shape)
