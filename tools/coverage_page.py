@@ -33,7 +33,7 @@ CPU. Small arrays, dtypes without kernels and rare options go through NumPy, wit
 UFUNC, REDUCTION, FUSED, JOINING, CREATION, FREE, NUMPY = SECTIONS = (
     ("Ufuncs with a kernel", "They fuse with each other, and into reductions and writes."),
     ("Reductions and scans", "Whatever computes their operand is fused in."),
-    ("Built from kernels", "They take NumPy's steps in ndx's operations, and so fuse as those do."),
+    ("Built from kernels", "Their usual forms are made of ndx's operations, and fuse as those do."),
     ("Joining and repeating", "Kernels compute each part straight into its place in the result."),
     ("Creation", "A constant or a copy takes no memory until something needs it stored."),
     ("Attributes and methods", "They are the array's own, and store it only to make a view."),
@@ -42,8 +42,7 @@ UFUNC, REDUCTION, FUSED, JOINING, CREATION, FREE, NUMPY = SECTIONS = (
 SECTION_OF_MODULE = {
     "reductions": REDUCTION, "statistics": REDUCTION, "ufuncs": FUSED, "elementwise": FUSED,
     "calculus": FUSED, "products": FUSED, "searching": FUSED, "rolling": FUSED,
-    "joining": JOINING,
-    "conversion": CREATION, "creation": CREATION, "attributes": FREE,
+    "joining": JOINING, "conversion": CREATION, "creation": CREATION, "attributes": FREE,
 }  # fmt: skip
 # Their modules only choose a device for them.
 MADE_BY_NUMPY = {"create", "from_dlpack"}
