@@ -47,12 +47,10 @@ def test_every_name_with_its_signature_and_documentation(path):
         got, want = getattr(ours, name), getattr(numpys, name)
         if got is want or isinstance(want, ModuleType):
             continue
-        assert inspect.getdoc(got) == inspect.getdoc(want) or name in (
-            "amax",
-            "amin",
-            "ranf",
-            "sample",
-        ), name
+        # Importing `scipy.special` adds this section to the docstring of NumPy's own `sinc`.
+        rewritten = "**Array API Standard Support**" in str(want.__doc__)
+        if not rewritten and name not in ("amax", "amin", "ranf", "sample"):
+            assert inspect.getdoc(got) == inspect.getdoc(want), name
         assert pickle.loads(pickle.dumps(got)) == got, name
         if callable(want) and name not in ("ranf", "sample"):
             assert signature(got) == signature(want) or signature(want) is None, name
