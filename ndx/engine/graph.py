@@ -97,6 +97,12 @@ class Storage:
         self.owner: Callable[[], object] = unclaimed  # the user's array
         self.pin: Callable[[], object] = nobody  # lives as long as any export does
 
+    def remember(self, copy: Node) -> None:
+        """List a stored copy among the readers, where it stays no longer than the next write."""
+        if len(self.readers) > self.crowded:
+            self.weed()
+        self.readers.append(weakref.ref(copy))
+
     def weed(self) -> None:
         with LOCK:
             count = len(self.readers)  # other threads append without the lock

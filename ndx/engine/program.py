@@ -52,9 +52,8 @@ class Program:
             for each in self.instructions
             if isinstance(each.operation, Read) and each.operation.kind != "scalar"
         }
-        return *(reads[n] for n in sorted(reads)), *(
-            self.instructions[i].dtype for i in self.stores
-        )
+        outputs = (self.instructions[i].dtype for i in self.stores)
+        return *(reads[n] for n in sorted(reads)), *outputs
 
     @cached_property
     def reductions(self) -> dict[int, Reducer]:

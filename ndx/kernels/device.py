@@ -89,11 +89,8 @@ class Host(Device):
         transfer = _module("masks").transfer
 
         def fitting(count: int) -> np.ndarray | None:
-            return (
-                values
-                if values.shape == (count, *target.shape[mask.ndim :]) and values.flags.c_contiguous
-                else None
-            )
+            fits = values.shape == (count, *target.shape[mask.ndim :])
+            return values if fits and values.flags.c_contiguous else None
 
         apart = not (np.may_share_memory(target, values) or np.may_share_memory(target, mask))
         if not (apart and target.flags.writeable) or transfer(target, mask, fitting, True) is None:

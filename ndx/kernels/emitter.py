@@ -68,9 +68,9 @@ class CPUEmitter(LLVMEmitter):
         b.block.instructions.append(frozen)
         b.position_at_end(b.block)
         result = Value(self, dtype, frozen)
-        return (
-            select(x < 0, cast(cast(x, np.int64), dtype), result) if dtype.kind == "u" else result
-        )
+        if dtype.kind == "u":
+            return select(x < 0, cast(cast(x, np.int64), dtype), result)
+        return result
 
 
 _REBIAS = (127 - 15) << 23  # from a float16's exponent field to a float32's

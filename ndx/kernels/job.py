@@ -32,9 +32,8 @@ class Job:
         self.partials = buffers + len(sizes)
         if merging := [loop.partial_bytes for loop in self.loops if loop.merges]:
             sizes.append(max(merging))
-        *self.offsets, self.scratch_bytes = accumulate(
-            (size + 63 & -64 for size in sizes), initial=0
-        )
+        whole_lines = (size + 63 & -64 for size in sizes)
+        *self.offsets, self.scratch_bytes = accumulate(whole_lines, initial=0)
         self.first_scalar = buffers + len(sizes)
         words = (word.char.replace("?", "q") for word in scalar_words(stages, scalars))
         self.pack = struct.Struct(f"{self.first_scalar}Q{''.join(words)}").pack
@@ -130,6 +129,5 @@ def _follows_row_by_row(loop: Loop, chain: list[Loop]) -> bool:
     ):
         return False
     written = {out.buffer: out.strides[0] for each in chain for out in each.stage.outputs}
-    return all(
-        written.get(each.buffer, each.strides[0]) == each.strides[0] for each in loop.stage.inputs
-    )
+    read = [each for each in loop.stage.inputs if each.buffer in written]
+    return all(written[each.buffer] == each.strides[0] for each in read)

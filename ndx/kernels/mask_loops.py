@@ -25,16 +25,12 @@ def _bits(memory: Memory, mask: Value, size: Value) -> Value:
     """A vector of flags as the bits of a word. Those from `size` on are not read."""
     window = Window(memory, size.like(0), size)
     step, b = size.like(1), memory.builder
-    (raw,) = window.either(
-        lambda: [memory.load(mask, step, 1, BOOL)],
-        lambda: [
-            b.select(
-                window.mask().ir,
-                memory.load_some(mask, step, 1, BOOL, window),
-                memory.raw_type(BOOL)(None),
-            )
-        ],
-    )
+
+    def some() -> list[ir.Value]:
+        loaded = memory.load_some(mask, step, 1, BOOL, window)
+        return [b.select(window.mask().ir, loaded, loaded.type(None))]
+
+    (raw,) = window.either(lambda: [memory.load(mask, step, 1, BOOL)], some)
     bits = b.bitcast(memory.decode(raw, BOOL).ir, ir.IntType(FLAGS))  # type: ignore[union-attr]
     return Value(memory.emitter, INDEX, bits)
 

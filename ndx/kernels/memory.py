@@ -166,9 +166,8 @@ class Memory:
         with b.if_else(((address & (stream | align - 1)) == 0).ir) as (streamed, cached):
             with streamed:
                 self._keep_apart()
-                self.write(address, raw, align).set_metadata(
-                    "nontemporal", b.module.add_metadata([I32(1)])
-                )
+                store = self.write(address, raw, align)
+                store.set_metadata("nontemporal", b.module.add_metadata([I32(1)]))
                 self._keep_apart()
             with cached:
                 self.write(address, raw)
@@ -193,9 +192,8 @@ class Memory:
         self, address: Value, stride: Value, access: int | None, dtype: np.dtype, window: Window
     ) -> ir.Value:
         """The other lanes get ones, which send no function down its rare path."""
-        ones = self.raw_type(dtype)(
-            [self.emitter.constant(1, _unit(dtype)[0]).ir] * self.raw_type(dtype).count
-        )
+        kind, one = self.raw_type(dtype), self.emitter.constant(1, _unit(dtype)[0])
+        ones = kind([one.ir] * kind.count)
         if self._has_masks(access, dtype):
             return self._masked("load", address, window, ones)
         room = self.reserve(ones.type)

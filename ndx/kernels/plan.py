@@ -66,10 +66,9 @@ class Loop:
     @property
     def partial_bytes(self) -> int:
         """Room for every block's states: a reducer has at most four, of at most eight bytes."""
-        lanes, run = self.kernel.lanes, self.lane.size
-        padded = (
-            self.results // run * (run + lanes) if self.kernel.loop == "across" else self.results
-        )
+        padded = self.results
+        if self.kernel.loop == "across":
+            padded += self.results // self.lane.size * self.kernel.lanes
         return self.blocks * padded * 32 * len(self.stage.program.reductions)
 
     @property

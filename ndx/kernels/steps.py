@@ -146,9 +146,8 @@ class Steps:
         # Those of whole results: in lanes of their own, or else merged from the lanes.
         self.merged = self._states(0) if self.is_along and not self.in_turn else self.folding
         self.variables = [variable for state in self.merged.values() for variable in state]
-        self.state_bytes = sum(each.dtype.itemsize for each in self.variables) * (
-            1 if self.is_along else self.kernel.lanes
-        )
+        results = 1 if self.is_along else self.kernel.lanes
+        self.state_bytes = results * sum(each.dtype.itemsize for each in self.variables)
         self.tile_bytes = self.state_bytes * f.MAX_TILE // self.kernel.lanes * (not self.is_along)
         self.tile = self.keep(tile)
 
@@ -219,10 +218,8 @@ class Steps:
             if read.kind == "scalar":
                 known[number] = whole(_get(self.scalars[number]))
                 continue
-            address, access = (
-                self._address(read.number, dtype, i, row),
-                self.kernel.access[read.number],
-            )
+            address = self._address(read.number, dtype, i, row)
+            access = self.kernel.access[read.number]
             if read.kind == "table":
                 known[number] = SimpleNamespace(load=partial(self._look_up, address, dtype))
             elif window is None or access == f.UNIFORM:
@@ -248,9 +245,8 @@ class Steps:
             self.memory.prefetch(address, abs(access) * dtype.itemsize * lanes)
         elif self.kernel.loop == "across":  # each lane has a line of its own: take two for each row
             for k in range(2):
-                self.memory.prefetch(
-                    address + (2 * row + k & lanes - 1) * self._stride(operand, dtype), 1
-                )
+                lane = 2 * row + k & lanes - 1
+                self.memory.prefetch(address + lane * self._stride(operand, dtype), 1)
 
     def _look_up(self, table: Value, dtype: np.dtype, offset: Value) -> Number:
         return self.memory.gather(table + offset, dtype)
@@ -264,10 +260,8 @@ class Steps:
     ) -> None:
         memory, stores = self.memory, []
         for operand, x in values.items():
-            address, stride = (
-                self._address(operand, x.dtype, i, row),
-                self._stride(operand, x.dtype),
-            )
+            address = self._address(operand, x.dtype, i, row)
+            stride = self._stride(operand, x.dtype)
             stores.append((address, stride, self.kernel.access[operand], x))
 
         def each(store: Callable[..., None], last: object) -> list:
@@ -291,11 +285,8 @@ class Steps:
         `index` numbers the row among those reduced together, or if the lanes run along a
         reduction, the element at 0.
         """
-        program, window, outputs = (
-            self.program,
-            Window(self.memory, start - i, stop - i),
-            self._outputs(False),
-        )
+        program, outputs = self.program, self._outputs(False)
+        window = Window(self.memory, start - i, stop - i)
         operands = {r: program.instructions[r].args[0] for r in program.reductions}
         known = self._load([*outputs.values(), *operands.values()], i, row, window)
         terms = {r: program.emit(operand, known) for r, operand in operands.items()}
@@ -305,9 +296,8 @@ class Steps:
                 known[r] = self._fold_in_turn(r, x, index + i, window)
                 continue
             before = _get(state)
-            after = reducer.fold(
-                before, x, index + i + self.memory.numbers(INDEX) if self.is_along else index
-            )
+            numbers = index + i + self.memory.numbers(INDEX) if self.is_along else index
+            after = reducer.fold(before, x, numbers)
             _set(state, after)
             if self.is_along:
                 with self.builder.if_then((~window.is_full).ir, likely=False):
@@ -334,22 +324,14 @@ class Steps:
         for r in () if self.in_turn else self.folding:
             state, lanes = _get(self.folding[r]), self.kernel.lanes
             while lanes := lanes // 2:
-                low, high = (
-                    tuple(
-                        Value(x.emitter, x.dtype, self.emitter.shuffle(x.ir, range(k, k + lanes)))
-                        for x in state
-                    )
-                    for k in (0, lanes)
-                )
+                low, high = (self._lanes_of(state, range(k, k + lanes)) for k in (0, lanes))
                 state = self.program.reductions[r].merge(low, high)
-            first = ir.IntType(32)(0)
-            _set(
-                self.merged[r],
-                (
-                    Value(x.emitter, x.dtype, self.builder.extract_element(x.ir, first))
-                    for x in state
-                ),
-            )
+            for variable, x in zip(self.merged[r], state, strict=True):
+                only = self.builder.extract_element(x.ir, ir.IntType(32)(0))
+                variable.set(Value(x.emitter, x.dtype, only))
+
+    def _lanes_of(self, state: State, picks: range) -> State:
+        return tuple(Value(x.emitter, x.dtype, self.emitter.shuffle(x.ir, picks)) for x in state)
 
     def finish(self, i: Value, start: Value, stop: Value) -> None:
         """Run the rest of the program on finished results."""
@@ -385,9 +367,8 @@ class Steps:
         _set(places, (self._saved(places, variable) for variable in places))
 
     def _partial(self, slot: Value) -> dict[Variable, Value]:
-        return self._places(
-            self.word(self.arguments.get(), self.word(self.frame.get(), f.PARTIALS)), slot
-        )
+        place = self.word(self.frame.get(), f.PARTIALS)
+        return self._places(self.word(self.arguments.get(), place), slot)
 
     def save_tile(self, column: Value) -> None:
         self._save(self._places(self.tile.get(), self.vectors(column)))

@@ -36,12 +36,8 @@ def run(
                 elif operation.kind == "element":
                     values[i] = _cut(inputs[operation.number], part)
                 else:
-                    place = stage.scalars[operation.number]
-                    number = (
-                        complex(*scalars[place : place + 2])
-                        if dtype.kind == "c"
-                        else scalars[place]
-                    )
+                    words = scalars[stage.scalars[operation.number] :]
+                    number = complex(*words[:2]) if dtype.kind == "c" else words[0]
                     values[i] = np.full((1,) * len(stage.shape), number, dtype)
                 for arg in args:
                     if last_use[arg] == i and arg not in program.stores:

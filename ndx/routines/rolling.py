@@ -6,7 +6,7 @@ rolls of an array share its halo, so the stencil's kernel reads one copy in plac
 
 from itertools import product
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -97,9 +97,7 @@ def _by_window(a: NDArray, shifts: PerAxis) -> NDArray | None:
     else:
         halo = _halo_of(a, margins)
     operand = _node_for(Window(halo, margins, shifts, source), a.shape)
-    if len(node.storage.readers) > node.storage.crowded:
-        node.storage.weed()
-    node.storage.readers.append(ref(operand))
+    node.storage.remember(operand)
     return owner_of(record(step, (operand,)))
 
 
