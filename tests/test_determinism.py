@@ -18,12 +18,14 @@ EXPRESSIONS = {
     "softmax": lambda cut, a, b, axis: (e := cut(nd.exp(a))) / cut(e.sum(axis, keepdims=True)),
     "product": lambda cut, a, b, axis: cut(a * b / 1000 + 1).prod(axis),
     "scan": lambda cut, a, b, axis: cut(a * b).cumsum(axis),
+    # A compensated sum shows the order of its terms only if nearly all of it cancels.
+    "noise": lambda cut, a, b, axis: cut((w := nd.exp(a * 20)) - nd.flip(w)).sum(axis),
 }
 SHAPES = [(70_001,), (3, 20_001), (20_001, 3), (301, 257), (9, 40, 131), (2, 5000, 5)]
-CASES = [("sum", "d", SHAPES[2:4]), ("exp", "f", SHAPES[3:4])]
+CASES = [("sum", "d", SHAPES[2:4]), ("exp", "f", SHAPES[3:4]), ("noise", "d", SHAPES[:1])]
 CASES += [
     pytest.param(name, dtype, SHAPES, marks=pytest.mark.slow)
-    for name, dtype in [*zip(EXPRESSIONS, "fdfdDD", strict=True), ("sum", "F"), ("sum", "e")]
+    for name, dtype in [*zip(EXPRESSIONS, "fdfdDDd", strict=True), ("sum", "F"), ("sum", "e")]
 ]
 
 
