@@ -9,7 +9,7 @@ from numpy._core.umath import _extobj_contextvar, clip  # type: ignore[attr-defi
 __all__ = ["NO_VALUE", "address_of", "clip", "errstate_token"]
 
 # The default of an argument that NumPy's functions pass on only if it was given.
-NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
+NO_VALUE: Any = np._NoValue
 
 # A new object whenever `np.errstate` or `np.seterr` changes anything, at 1/30 of `geterr`'s cost.
 errstate_token = _extobj_contextvar.get

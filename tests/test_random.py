@@ -182,3 +182,17 @@ def test_a_thread_that_jumps_ahead_finds_its_place(name):
     later = drawing._ahead_of(earlier, drawing._start_of(10**6, name))
     getattr(earlier, name)(10**6)
     assert drawing._join(earlier, later, name, getattr(later, name)(10**6)) is later
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("columns", [3, LARGE])
+@pytest.mark.parametrize("source", [np.random.RandomState, np.random.default_rng])
+def test_numpys_own_shuffle_loses_no_row(source, columns):
+    whole = nd.arange(6 * columns).reshape(6, -1) + 0
+    for x in whole, whole[1:]:
+        for _ in range(20):  # Python specialises a call that it repeats
+            with pytest.raises(TypeError, match="would duplicate"):
+                source(0).shuffle(x)
+    assert whole.ravel().tolist() == list(range(6 * columns))
+    whole[0], whole[1] = whole[1], whole[0]  # the same in Python does what NumPy's array does
+    assert whole[0, 0] == whole[1, 0] == columns

@@ -1,6 +1,7 @@
 """Reading and writing by index. Masks, gathers and assignments to slices have kernels."""
 
 from functools import lru_cache
+from sys import _getframe
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,13 @@ from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES, Operation
+from ndx.ops.reducers import INDEX
 from ndx.ops.structural import TAKE
 from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 
 ndarray = np.ndarray
-INDEX, OBJECT = np.dtype(np.int64), np.dtype(object)
+OBJECT = np.dtype(object)
 _BASIC = frozenset(
     {int, slice, type(None), type(...), *(k for k in SCALARS if issubclass(k, np.integer))}
 )
@@ -146,10 +148,31 @@ def __setitem__(self: NDArray, index: Any, value: Any) -> None:
             data[index] = value
             return None
         if value._buffer is not None and value._buffer.size < settings.small:
+            if type(index) is int and value._base is not None:
+                _refuse_numpys_shuffle(self, value)
             # An array of objects would keep the buffer, and writes to it would go unseen.
             data[index] = value if data.dtype is OBJECT and value._buffer.ndim else value._buffer
             return None
+    if type(index) is int and type(value) is NDArray:
+        _refuse_numpys_shuffle(self, value)
     return _assign(self, index, value)
+
+
+def _refuse_numpys_shuffle(array: NDArray, row: NDArray) -> None:
+    """It swaps the rows of any class but its own by `x[i], x[j] = x[j], x[i]`, which loses one.
+
+    Being compiled, it has no frame: the nearest is its caller's, in the middle of a call.
+    """
+    if row._base is (array if array._base is None else array._base):
+        caller = _getframe(1).f_back
+        if caller and "shuffle" in (code := caller.f_code).co_names:
+            from opcode import opname
+
+            if "CALL" in opname[code.co_code[caller.f_lasti]]:
+                raise TypeError(
+                    "NumPy's shuffle would duplicate an NDArray's rows. Use ndx.random, which "
+                    "gives the same order, or shuffle x.to_numpy(), which shares its memory."
+                )
 
 
 def _assign_masked(self: NDArray, mask: NDArray, value: Any) -> bool:
