@@ -200,6 +200,7 @@ KERNELS = {
     "like": (lambda x: (nd.ones_like(x + 1) + nd.zeros(len(x))).sum(), 1),
     "stack": (lambda x: nd.stack([x * 2 + 1, nd.sqrt(x)]), 2),
     "roll": (lambda x: (nd.roll(x, 1) + nd.roll(x, -1) + nd.roll(nd.roll(x, 1), -1)).sum(), 2),
+    "rolls of rolls": (lambda x: sum(nd.roll(nd.roll(x, k), 0) for k in (-1, 0, 1)).sum(), 2),
     "interp": (lambda x: nd.interp(x / 9, [0, 50, 99], [1, 4, 2]).sum(), 1),
     "einsum": (lambda x: nd.einsum("i,i", x + 1, x), 1),
     "shape": (lambda x: (nd.shape(y := x + 1), nd.size(y), nd.result_type(y, 1j)), 0),

@@ -95,7 +95,7 @@ def _select(self: NDArray, index: Any) -> Any:
     device = self.device
     if type(index) in (NDArray, ndarray) and index.device == device and self.dtype in KERNEL_DTYPES:
         index = untracked(index) if type(index) is ndarray else index
-        weight = COSTLIEST if index.dtype == bool or self.ndim > 1 else 1
+        weight = COSTLIEST if index.dtype == bool or self.ndim > 1 else 2
         if index.size * weight >= max(settings.small, 1) and index.ndim:
             if _masks(index, self):
                 chosen = device.compress(buffer_of(self), buffer_of(index))

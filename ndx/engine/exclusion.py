@@ -5,6 +5,7 @@ libraries, is left unusable by an exception at an arbitrary line of its import o
 """
 
 import functools
+import gc
 import logging  # noqa: F401  (a fork must take its lock, which Numba needs, after those here)
 import os
 import signal
@@ -32,16 +33,28 @@ os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_c
 
 
 @contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Nearly all that an import or a compile makes lives on: collecting adds a third to them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
 def exclusively() -> Iterator[None]:
     """For importing and compiling. Other threads, a fork and Ctrl-C wait until the block ends."""
     handler, signals = signal.getsignal(signal.SIGINT), []
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        with _LOCK:
+        with _LOCK, _without_collecting():
             yield
         return
     signal.signal(signal.SIGINT, lambda *received: signals.append(received))
     try:
-        with _LOCK:
+        with _LOCK, _without_collecting():
             yield
     finally:
         signal.signal(signal.SIGINT, handler)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from ndx import settings
 from ndx.kernels import loader
 
-COMPILE_SECONDS = 0.04
+COMPILE_SECONDS = 0.05
 START_SECONDS = 0.4  # for Numba to start
 MAX_ENTRIES = 4096
 

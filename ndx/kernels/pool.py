@@ -63,7 +63,7 @@ class Pool:
             array = np.ndarray(layout.shape, layout.dtype, None, 0, layout.strides)
             return array, address_of(array)
         with LOCK:
-            block = self._take(size) or self._grow(size)
+            block = self._take(size, size >> 3) or self._take(size, size) or self._grow(size)
             if block.layout is not layout:
                 block.shaped = Raw(layout.shape, layout.dtype, block.memory, 0, layout.strides)
                 block.layout = layout
@@ -76,9 +76,9 @@ class Pool:
                 self._watch()
         return array, block.address
 
-    def _take(self, size: int) -> Block | None:
+    def _take(self, size: int, slack: int) -> Block | None:
         for block in self.blocks:
-            if size <= block.capacity <= size + (size >> 3) and block.tenant() is None:
+            if size <= block.capacity <= size + slack and block.tenant() is None:
                 self.blocks.remove(block)
                 return block
         return None

@@ -5,7 +5,7 @@ rolls of an array share its halo, so the stencil's kernel reads one copy in plac
 """
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ndx.arrays.dispatch import copying
 from ndx.arrays.ndarray import NDArray, buffer_of, node_of, owner_of
 from ndx.engine.evaluation import record
-from ndx.engine.graph import Node, dense_layout, stored
+from ndx.engine.graph import Layout, Node, Step, dense_layout, stored
 from ndx.kernels.device import CPU
 from ndx.routines.composing import allocate, along, composes, fuses, in_c_order
 from ndx.routines.joining import is_worth_copying
@@ -21,16 +21,9 @@ from ndx.routines.joining import is_worth_copying
 MARGINS_IN_AN_AXIS = 32  # at least, so that they add little to the copy
 PerAxis = list[int]
 
-
-class Window(NamedTuple):
-    halo: Node
-    margins: PerAxis
-    shifts: PerAxis
-    source: tuple[Any, ...]  # the address and the layout of the array that was copied
-
-
-# By the node that a pending roll reads. Nothing else can reach a halo, so none is ever written.
-_windows: WeakKeyDictionary[Node, Window] = WeakKeyDictionary()
+# Each halo's margins, and its source's address and layout. Nothing can reach one to write to it.
+_halos: WeakKeyDictionary[Node, tuple[PerAxis, int, Layout]] = WeakKeyDictionary()
+_windows: WeakKeyDictionary[Node, tuple[Node, PerAxis]] = WeakKeyDictionary()  # halo and shifts
 
 
 @composes(np.roll)
@@ -78,40 +71,39 @@ def _by_window(a: NDArray, shifts: PerAxis) -> NDArray | None:
     step = copying(dense_layout(a.shape, a.dtype, tuple(range(a.ndim)), CPU))
     node = node_of(a)
     args = node.args
-    if args and node.step is step and type(args[0]) is Node and (earlier := _windows.get(args[0])):
-        both = [x + y for x, y in zip(earlier.shifts, shifts, strict=True)]  # a roll of a roll
-        if _covers(earlier.margins, both):
-            return owner_of(record(step, (_node_for(earlier._replace(shifts=both), a.shape),)))
+    if args and node.step is step and type(args[0]) is Node and args[0] in _windows:
+        halo, earlier = _windows[args[0]]
+        both = [x + y for x, y in zip(earlier, shifts, strict=True)]  # a roll of a roll
+        if _covers(_halos[halo][0], both):
+            return _window(step, halo, both)
     reach = max(1, *map(abs, shifts))
     margins = [reach * (size >= reach * MARGINS_IN_AN_AXIS) for size in a.shape]
     if not _covers(margins, shifts) or node.storage.pin() is not None:
         return None
     buffer_of(a)
     source = node.address, node.layout
-    # A write to the array empties its readers, so one that is among them has its present values.
+    # A write to the array empties its readers, so a halo among them has its present values.
     for reader in node.storage.readers:
-        known = _windows.get(each) if (each := reader()) else None
-        if known and known.source == source and _covers(known.margins, shifts):
-            halo, margins = known.halo, known.margins
-            break
-    else:
-        halo = _halo_of(a, margins)
-    operand = _node_for(Window(halo, margins, shifts, source), a.shape)
-    node.storage.remember(operand)
-    return owner_of(record(step, (operand,)))
+        known = _halos.get(each) if (each := reader()) else None
+        if each and known and known[1:] == source and _covers(known[0], shifts):
+            return _window(step, each, shifts)
+    halo = _halo_of(a, margins)
+    _halos[halo] = margins, *source
+    node.storage.remember(halo)
+    return _window(step, halo, shifts)
 
 
 def _covers(margins: PerAxis, shifts: PerAxis) -> bool:
     return all(abs(by) <= margin for by, margin in zip(shifts, margins, strict=True))
 
 
-def _node_for(window: Window, shape: tuple[int, ...]) -> Node:
-    places = zip(window.margins, window.shifts, shape, strict=True)
-    whole: Any = window.halo.buffer
+def _window(step: Step, halo: Node, shifts: PerAxis) -> NDArray:
+    places = zip(_halos[halo][0], shifts, step.layout.shape, strict=True)
+    whole: Any = halo.buffer
     part = whole[tuple(slice(margin - by, margin - by + size) for margin, by, size in places)]
-    node = stored(part, CPU, window.halo.storage)
-    _windows[node] = window
-    return node
+    node = stored(part, CPU, halo.storage)
+    _windows[node] = halo, shifts
+    return owner_of(record(step, (node,)))
 
 
 def _halo_of(a: NDArray, margins: PerAxis) -> Node:
