@@ -18,7 +18,7 @@ from ndx.arrays.bridge import PLAIN, adopt_if_plain
 from ndx.arrays.devices import DEFAULT
 from ndx.arrays.ndarray import NDArray, untracked
 from ndx.kernels.device import CPU
-from ndx.routines.drawing import DRAWS, WORTH_A_THREAD
+from ndx.routines.drawing import DRAWS, WORTH_POOLING
 from ndx.routines.namespace import mirror
 from ndx.routines.objects import StandsForNumPys
 from ndx.shapes.interception import active_trace
@@ -56,7 +56,7 @@ def _drawing(function: Any, in_bulk: Callable[..., Any] | None) -> Callable[...,
                 plain = False
         if plain:
             size = math.prod(value) if type(value) is tuple else value  # it comes last
-            if in_bulk and type(size) is int and size >= WORTH_A_THREAD:
+            if in_bulk and type(size) is int and size >= WORTH_POOLING:
                 data = None if _caller_wants_numpy() else in_bulk(self._numpy, *args, **kwargs)
                 if data is not None:
                     return data

@@ -163,6 +163,7 @@ BULK = {
 @pytest.mark.parametrize(("threads", "rate"), [(1, None), (2, None), (5, None), (3, 1.1)])
 def test_threads_draw_numpys_stream(name, bits, threads, rate, monkeypatch):
     monkeypatch.setattr(settings, "threads", threads)
+    monkeypatch.setattr(drawing, "WORTH_A_THREAD", 100_000)
     if rate:  # every thread starts too late
         monkeypatch.setattr(drawing, "WORDS_A_SAMPLE", dict.fromkeys(drawing.WORDS_A_SAMPLE, rate))
 

@@ -110,10 +110,18 @@ def _select(self: NDArray, index: Any) -> Any:
     return __getitem__(self, index) if device.is_host else view_of(self, buffer[index])
 
 
+def _is_plainly_below(index: NDArray, length: int) -> bool:
+    """One pass of NumPy's, sooner than a launch on so few. In it, a negative index is huge."""
+    data = index._buffer
+    if data is None or data.size >= COSTLIEST * settings.small:
+        return False
+    return bool(np.maximum.reduce(data.view(data.dtype.char.upper()), None) < length)
+
+
 def gather(table: NDArray, index: NDArray) -> NDArray:
     """`table[index]` for a 1-d table, fused into whatever reads it."""
     length = len(table)
-    for extreme in reductions.extremes(index):
+    for extreme in () if _is_plainly_below(index, length) else reductions.extremes(index):
         if not -length <= extreme < length:
             if index.dtype == np.uint64:  # NumPy wraps these round
                 return bridge.call(ndarray.__getitem__, (table, index), {})

@@ -287,8 +287,6 @@ def with_ufunc(function: np.ufunc, kind: str, args: Sequence[Any], options: dict
 
 def extremes(a: NDArray) -> list[int]:
     """The least and the greatest of a large array of integers, from one pass."""
-    if a._buffer is not None and a.size < 4 * settings.small:  # sooner than a launch
-        return [int(np.minimum.reduce(a._buffer, None)), int(np.maximum.reduce(a._buffer, None))]
     found: list[Any] = [pending(name, a, None) for name in ("min", "max")]
     evaluate_all([each._node for each in found])
     return [int(each) for each in found]

@@ -117,6 +117,8 @@ def assign(target: NDArray, value: Any) -> bool:
             if same.args is None and (arg.address, arg.layout) == (same.address, same.layout):
                 # `x[i] += 1` ends by assigning the view to itself.
                 return not device.is_host or buffer_of(target).flags.writeable
+            if device.is_host and same.storage is arg.storage and target.ndim == 1 == value.ndim:
+                return False  # NumPy shifts a vector along itself with no copy in between
     else:
         return False
     step = copying(dense_layout(target.shape, dtype, tuple(range(target.ndim)), device))

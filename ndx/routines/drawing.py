@@ -23,7 +23,7 @@ FLOAT64 = np.dtype(np.float64)
 JUMPING = np.random.PCG64, np.random.PCG64DXSM
 # Means, rounded down. Only speed depends on them.
 WORDS_A_SAMPLE = {"random": 1.0, "standard_normal": 1.022, "standard_exponential": 1.0335}
-WORTH_A_THREAD = 1 << 17  # samples
+WORTH_POOLING, WORTH_A_THREAD = 1 << 17, 400_000  # samples
 Generator = np.random.Generator
 
 
@@ -89,7 +89,7 @@ def _standard(generator: Generator, name: str, size: Any) -> Any:
     shape = size if type(size) is tuple else (size,)
     if not all(type(n) is int and n > 0 for n in shape):
         return None
-    if not WORTH_A_THREAD <= math.prod(shape) <= CPU.memory // FLOAT64.itemsize:
+    if not WORTH_POOLING <= math.prod(shape) <= CPU.memory // FLOAT64.itemsize:
         return None
     result = allocate(shape, FLOAT64)
     fill(generator, name, buffer_of(result).reshape(-1))
