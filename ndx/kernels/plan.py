@@ -6,12 +6,13 @@ bits are the same whatever was fused into it and however many threads share it.
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress, takewhile
 
 import numpy as np
 
 from ndx import settings
+from ndx.engine.exclusion import cached_property
 from ndx.engine.program import Axis, Instruction, Operand, Program, Read, Stage, collapse
 from ndx.kernels import frame as f
 from ndx.kernels.frame import Kernel
@@ -24,7 +25,8 @@ WORTH_MERGING = 48
 LONG_BLOCK, SHORT_BLOCK = 1 << 14, 1 << 10
 FEW_RESULTS = 256  # too few to share among threads, so each is split into blocks
 TRANSPOSED_TILE, TRANSPOSED_BLOCK = 256, 64
-PREFETCH_BYTES = 8192
+PREFETCH_BYTES, NEAR_BYTES = 8192, 512  # ahead in memory, and in operands that the cache holds
+CACHED_BYTES = 12 << 20
 WORTH_WIDENING = 24  # the cost from which four independent vectors hide more latency than two
 WORTH_PEELING = 256
 WORTH_PACKING = 16  # times that each element of a strided input is read
@@ -48,7 +50,7 @@ class Loop:
     group: int = 8
     in_order: bool = True  # the units go through the stage's kept axes in their order
 
-    @property
+    @cached_property
     def bytes_moved(self) -> int:
         stage, total = self.stage, 0
         for operand, dtype in zip(stage.inputs + stage.outputs, stage.program.dtypes, strict=True):
@@ -76,12 +78,12 @@ class Loop:
         """Where in the frame the distances to prefetch at begin."""
         return f.HEADER + 3 * len(self.kernel.access) + len(self.stage.scalars)
 
-    def _ahead(self, lane_stride: int, row_stride: int) -> int:
+    def _ahead(self, distance: int, lane_stride: int, row_stride: int) -> int:
         if self.row.size > LONG and abs(lane_stride) > max(abs(row_stride), f.LINE_BYTES):
             return row_stride * self.group * 2  # a transposed operand's next lines
         if self.row.size > self.group and abs(row_stride) * self.group > PREFETCH_BYTES:
             return row_stride * self.group
-        return PREFETCH_BYTES if lane_stride > 0 else -PREFETCH_BYTES
+        return distance if lane_stride > 0 else -distance
 
     def frame(self, first_scalar: int) -> list[int]:
         stage, words = self.stage, [0] * f.HEADER
@@ -94,7 +96,8 @@ class Loop:
         words += [operand.buffer for operand in stage.inputs + stage.outputs]
         words += [first_scalar + place for place in stage.scalars]
         words += self.lane.strides + self.row.strides
-        words += map(self._ahead, self.lane.strides, self.row.strides)
+        distance = PREFETCH_BYTES if self.bytes_moved > CACHED_BYTES else NEAR_BYTES
+        words += map(partial(self._ahead, distance), self.lane.strides, self.row.strides)
         for axes in self.kept, self.reduced:
             words[f.REDUCED_AXES] = len(words)
             for axis in [*reversed(axes), _still(stage, f.ENDLESS)]:
