@@ -1,13 +1,16 @@
 """How many kernels an expression runs, and what it stores."""
 
+import random
 import tracemalloc
 
 import numpy as np
 import pytest
 
 import ndx as nd
+from ndx import settings
 from ndx.engine import evaluation
 from ndx.kernels import ledger
+from tests.fuzz import limits
 
 
 def softmax(xp, a, b):
@@ -157,3 +160,27 @@ def test_a_costly_value_waits_in_the_results_buffer(axis, compiled):
     tracemalloc.stop()
     np.testing.assert_allclose(got, normalised(np, a), rtol=1e-13)
     assert peak < 1.5 * a.nbytes
+
+
+STEPS = [
+    lambda a, b, axis: a + b,
+    lambda a, b, axis: a * b % 97,
+    lambda a, b, axis: a - b.sum(axis, keepdims=True),
+    lambda a, b, axis: a.cumsum(axis) + b,
+    lambda a, b, axis: a.sum(axis, keepdims=True) + b.max(axis, keepdims=True),
+]
+
+
+def test_nothing_reads_the_results_buffer_after_it_is_written(monkeypatch):
+    def random_graph(xp, seed):
+        choose = random.Random(seed).choice
+        values = [*map(xp.array, np.random.default_rng(seed).integers(1, 50, (2, 5, 5)))]
+        for _ in range(choose(range(3, 9))):
+            values.append(choose(STEPS)(choose(values[-3:]), choose(values), choose((0, 1))))
+        return values[-1], choose(values)
+
+    monkeypatch.setattr(settings, "small", 1)
+    with limits.tier(compiled=False):
+        for seed in range(1000):
+            for got, want in zip(random_graph(nd, seed), random_graph(np, seed), strict=True):
+                np.testing.assert_array_equal(got, want, strict=True)
