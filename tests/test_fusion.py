@@ -18,6 +18,11 @@ def softmax(xp, a, b):
     return e / e.sum(axis=1, keepdims=True)
 
 
+def read_across_rows(xp, a, b):
+    v = xp.exp(b[0])  # each row reads all of it, so it cannot wait in the result's buffer
+    return (a[:64] * v).sum(axis=1) + v
+
+
 def update(xp, a, b):
     a += 0.5 * b * b
     return a
@@ -56,6 +61,7 @@ CASES = {  # name: (expression, kernels run)
     "variance": (lambda xp, a, b: (a * b).var(axis=1), 2),
     "shared_mean": (lambda xp, a, b: (a - a.mean(axis=0)) / a.std(axis=0), 3),
     "softmax": (softmax, 3),
+    "read_across_rows": (read_across_rows, 2),
     "update": (update, 1),
     "masked_write": (masked_write, 1),
     "stencil": (stencil, 2),
