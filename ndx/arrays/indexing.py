@@ -27,8 +27,8 @@ from ndx.engine.evaluation import record
 from ndx.engine.graph import REMEMBERED, Layout, Step, dense_layout
 from ndx.kernels.device import CPU
 from ndx.ops import KERNEL_DTYPES, Operation
-from ndx.ops.reducers import INDEX
 from ndx.ops.structural import TAKE
+from ndx.ops.value import INDEX
 from ndx.settings import COSTLIEST
 from ndx.shapes.interception import active_trace
 

@@ -21,8 +21,7 @@ from numba.cuda.extending import intrinsic
 from ndx.cuda.emitter import CUDAEmitter
 from ndx.cuda.plan import THREADS, WARP, Kernel, Run, Strategy
 from ndx.cuda.steps import Steps, first_states, flatten
-from ndx.engine.emitter import INDEX
-from ndx.ops.value import Value, cast
+from ndx.ops.value import INDEX, Value, cast
 
 
 @intrinsic

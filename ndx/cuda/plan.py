@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ndx.cuda.indexing import Form, describe
-from ndx.engine.program import Axis, Program, Read, Stage, collapse
+from ndx.engine.program import Axis, Program, Read, Stage, collapse, size_of
 from ndx.ops.value import part_dtype
 
 WARP = 32
@@ -104,7 +104,7 @@ def plan(stage: Stage, addresses: Sequence[int]) -> list[Run]:
     program, dtypes = stage.program, stage.program.dtypes
     itemsizes = [dtype.itemsize for dtype in dtypes]
     kept, reduced = collapse(stage, False), collapse(stage, True)
-    count, length = _size(kept), _size(reduced)
+    count, length = size_of(kept), size_of(reduced)
     strategy = _strategy(stage, count, length)
 
     along = reduced if strategy is Strategy.ROWS else kept
@@ -215,10 +215,6 @@ def _moves(stage: Stage, operand: int) -> bool:
 def _reach(axes: list[Axis], operands: int) -> int:
     """The most bytes that any operand spans."""
     return max(sum(size * abs(strides[n]) for size, strides in axes) for n in range(operands))
-
-
-def _size(axes: list[Axis]) -> int:
-    return math.prod(axis.size for axis in axes)
 
 
 def _cover(total: int, each: int) -> int:

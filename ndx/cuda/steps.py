@@ -14,10 +14,9 @@ import numpy as np
 from ndx.cuda.emitter import WORD, CUDAEmitter
 from ndx.cuda.indexing import UNIT, ZERO, Indexer
 from ndx.cuda.plan import STATE_BYTES, THREADS, Kernel, Strategy, scalar_reads
-from ndx.engine.emitter import INDEX
 from ndx.engine.program import Read, scalar_word
 from ndx.ops.reducers import State, whole
-from ndx.ops.value import Number, Value, cast, part_dtype, select
+from ndx.ops.value import INDEX, Number, Value, cast, part_dtype, select
 
 Known = dict[int, Any]  # the values of one element's instructions, as `Program.emit` keeps them
 

@@ -15,7 +15,6 @@ from llvmlite import ir
 from ndx.ops.value import BOOL, V, Value, bitcast, cast, select
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
-INDEX = np.dtype(np.int64)
 
 _INSTRUCTIONS = {  # name: the builder's method for (floats, signed, unsigned and bool)
     "add": ("fadd", "add", "add"),

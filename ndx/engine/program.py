@@ -4,6 +4,7 @@ A program holds operations and dtypes, never sizes or scalar values, so it can k
 A stage is a program together with the loop space and the operands of one launch.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -156,6 +157,10 @@ class Stage:
 class Axis(NamedTuple):
     size: int
     strides: tuple[int, ...]  # of the inputs, then of the outputs
+
+
+def size_of(axes: list[Axis]) -> int:
+    return math.prod(axis.size for axis in axes)
 
 
 def collapse(stage: Stage, reduced: bool) -> list[Axis]:

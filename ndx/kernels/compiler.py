@@ -10,13 +10,13 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from ndx.engine.emitter import I32, I64, INDEX
+from ndx.engine.emitter import I32, I64
 from ndx.kernels import target
 from ndx.kernels.driver import Driver
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.frame import Kernel
 from ndx.kernels.steps import SLOT_BYTES, STEPS, Steps
-from ndx.ops.value import Value
+from ndx.ops.value import INDEX, Value
 
 BYTE = ir.IntType(8)
 POINTER = BYTE.as_pointer()

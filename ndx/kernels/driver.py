@@ -14,12 +14,12 @@ from typing import Any
 
 from llvmlite import ir
 
-from ndx.engine.emitter import I32, I64, INDEX, Variable
+from ndx.engine.emitter import I32, I64, Variable
 from ndx.kernels import team as t
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.frame import CODE, STEP, UNITS
 from ndx.kernels.target import FEATURES
-from ndx.ops.value import Value, select
+from ndx.ops.value import INDEX, Value, select
 
 SPIN_NANOSECONDS = 200_000  # before a worker sleeps: waking it costs as much as a small kernel
 STRETCHES = 8  # in a thread's range

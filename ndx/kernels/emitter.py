@@ -3,8 +3,8 @@
 import numpy as np
 from llvmlite import ir
 
-from ndx.engine.emitter import INDEX, LLVMEmitter, element_type, lanes_of, widen
-from ndx.ops.value import Value, bitcast, cast, select
+from ndx.engine.emitter import LLVMEmitter, element_type, lanes_of, widen
+from ndx.ops.value import INDEX, Value, bitcast, cast, select
 
 HALF, SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 

@@ -8,11 +8,11 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
-from ndx.engine.emitter import I64, INDEX
+from ndx.engine.emitter import I64
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.steps import STEPS
 from ndx.kernels.target import FEATURES
-from ndx.ops.value import Value, select
+from ndx.ops.value import INDEX, Value, select
 
 WORDS = types.CPointer(types.int64)
 

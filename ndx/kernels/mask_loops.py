@@ -10,12 +10,11 @@ from typing import Any
 
 from llvmlite import ir
 
-from ndx.engine.emitter import INDEX
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.intrinsics import emitted, least, words_at
 from ndx.kernels.masks import BLOCK
 from ndx.kernels.memory import Memory, Window
-from ndx.ops.value import BOOL, Value, primitive
+from ndx.ops.value import BOOL, INDEX, Value, primitive
 
 ITEMSIZE: ContextVar[int] = ContextVar("the bytes in an item, or 0 for any number")
 FLAGS = 64  # that are counted at once

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 from llvmlite import ir
 
-from ndx.engine.emitter import I32, I64, INDEX, element_type, lanes_of, widen
+from ndx.engine.emitter import I32, I64, element_type, lanes_of, widen
 from ndx.kernels.emitter import CPUEmitter, suffix
 from ndx.kernels.frame import DENSE, LINE_BYTES, REVERSED, STRIDED
 from ndx.ops.reducers import parts, whole
-from ndx.ops.value import BOOL, Number, Value, cast, part_dtype, select
+from ndx.ops.value import BOOL, INDEX, Number, Value, cast, part_dtype, select
 
 BYTE = np.dtype(np.uint8)
 

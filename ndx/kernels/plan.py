@@ -13,7 +13,7 @@ import numpy as np
 
 from ndx import settings
 from ndx.engine.exclusion import cached_property
-from ndx.engine.program import Axis, Instruction, Operand, Program, Read, Stage, collapse
+from ndx.engine.program import Axis, Instruction, Operand, Program, Read, Stage, collapse, size_of
 from ndx.kernels import frame as f
 from ndx.kernels.frame import Kernel
 from ndx.kernels.target import REGISTER_BYTES
@@ -109,10 +109,6 @@ def _still(stage: Stage, size: int = 1) -> Axis:
     return Axis(size, (0,) * len(stage.inputs + stage.outputs))
 
 
-def _size(axes: list[Axis]) -> int:
-    return math.prod(axis.size for axis in axes)
-
-
 @lru_cache(1024)
 def _kernel(program: Program, loop: str, strides: tuple[int, ...]) -> Kernel:
     """`strides` are those along the lanes."""
@@ -136,7 +132,7 @@ def plan(stage: Stage) -> Loop:
     if not stage.program.reductions:
         return _plan_map(stage, kept or [_still(stage)])
     reduced = collapse(stage, reduced=True) or [_still(stage)]
-    results, count = _size(kept), _size(reduced)
+    results, count = size_of(kept), size_of(reduced)
     inner_first = list(zip(stage.reduced, stage.shape, strict=True))[::-1]
     is_inner = bool(inner_first) and inner_first[0][0]
     run = math.prod(size for _, size in takewhile(lambda axis: axis[0] == is_inner, inner_first))
@@ -154,7 +150,7 @@ def plan(stage: Stage) -> Loop:
 
 
 def _plan_across(stage: Stage, kept: list[Axis], reduced: list[Axis], is_inner: bool) -> Loop:
-    results, count = _size(kept), _size(reduced)
+    results, count = size_of(kept), size_of(reduced)
     whole = stage.program.sequential or results > FEW_RESULTS
     block = count if whole else max(LONG_BLOCK // results, 256)
     in_order = len(kept) < 2 or kept[-1].size > SHORT or kept[-2].size < LONG
@@ -173,11 +169,11 @@ def _plan_map(stage: Stage, axes: list[Axis]) -> Loop:
     if (
         0 < len(short) < len(axes)
         and axes[-len(short) - 1].size > 2 * SHORT
-        and _size(short) <= LONG
+        and size_of(short) <= LONG
     ):
         # The short axes are looped over as if they were reduced.
-        (*outer, lane), count = axes[: -len(short)], _size(short)
-        kernel, results = _kernel(stage.program, "across", lane.strides), _size(axes) // count
+        (*outer, lane), count = axes[: -len(short)], size_of(short)
+        kernel, results = _kernel(stage.program, "across", lane.strides), size_of(axes) // count
         tile = f.MAX_TILE if len(short) == 1 else LONG
         return Loop(stage, kernel, lane, short[-1], outer, short[:-1], results, count, count, tile)
     *outer, lane = axes
@@ -187,12 +183,12 @@ def _plan_map(stage: Stage, axes: list[Axis]) -> Loop:
         if nearest and abs(stride) > 64 >= 4 * abs(nearest.strides[n]) > 0 and nearest.size >= 8:
             # A transposed operand: use up each of its cache lines before moving on.
             outer.pop(next(k for k, axis in enumerate(outer) if axis is nearest))
-            results, count = _size(outer) * lane.size, nearest.size
+            results, count = size_of(outer) * lane.size, nearest.size
             return Loop(
                 stage, kernel._replace(loop="across"), lane, nearest, outer, [], results, count,
                 TRANSPOSED_BLOCK, TRANSPOSED_TILE, in_order=False,
             )  # fmt: skip
-    return Loop(stage, kernel, lane, _still(stage), outer, [], _size(axes), 1, 1)
+    return Loop(stage, kernel, lane, _still(stage), outer, [], size_of(axes), 1, 1)
 
 
 def with_packing(stage: Stage, scratch: list[int], first_scratch: int) -> list[Loop]:

@@ -10,13 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 from llvmlite import ir
 
-from ndx.engine.emitter import I64, INDEX, Variable, element_type, widen
+from ndx.engine.emitter import I64, Variable, element_type, widen
 from ndx.engine.program import Read, scalar_word
 from ndx.kernels import frame as f
 from ndx.kernels.emitter import CPUEmitter
 from ndx.kernels.memory import Memory, Window
 from ndx.ops.reducers import State, parts, whole
-from ndx.ops.value import Number, Value, cast, either, select
+from ndx.ops.value import INDEX, Number, Value, cast, either, select
 
 WORD = 8
 SLOT_BYTES = 512  # the widest vector

@@ -12,10 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ndx.ops import arithmetic, comparison
-from ndx.ops.value import Complex, Emitter, Number, Value, cast, fma, part_dtype, select
+from ndx.ops.value import INDEX, Complex, Emitter, Number, Value, cast, fma, part_dtype, select
 
 State: TypeAlias = tuple[Value, ...]
-INDEX = np.dtype(np.int64)
 
 
 def parts(x: Number) -> State:

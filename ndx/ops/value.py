@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Operand: TypeAlias = "Value | bool | int | float"
 V = TypeVar("V", bound="Value | tuple[Value, ...]")
 BOOL = np.dtype(bool)
+INDEX = np.dtype(np.int64)
 
 
 class Emitter(Protocol):

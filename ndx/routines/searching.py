@@ -68,11 +68,9 @@ def interp(
     if not ((widths > 0).all() and np.isfinite(widths).all() and np.isfinite(slopes).all()):
         return None
     x = x.astype(float, copy=False)
-    place = np.maximum(look_up(SEARCHES["right"], _private(knots, float), x) - 1, 0)
-    start, value, slope = (
-        look_up(TAKE, _private(table, float), place)
-        for table in (knots, values, np.append(slopes, 0))
-    )
+    tables = [_private(each, float) for each in (knots, values, np.append(slopes, 0))]
+    place = np.maximum(look_up(SEARCHES["right"], tables[0], x) - 1, 0)
+    start, value, slope = (look_up(TAKE, table, place) for table in tables)
     inside = where(x == start, value, slope * (x - start) + value)
     below, above = values[0] if left is None else left, values[-1] if right is None else right
     return where(x < knots[0], float(below), where(x > knots[-1], float(above), inside))
